@@ -1,0 +1,2 @@
+# No normalisation.
+_target_: qtl.nn.norms.NoNorm

@@ -1,0 +1,2 @@
+# BinaryConnect: ±1.
+_target_: qtl.nn.quantizers.BinaryConnect

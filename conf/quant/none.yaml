@@ -1,0 +1,2 @@
+# Full precision.
+_target_: qtl.nn.quantizers.FullPrecision

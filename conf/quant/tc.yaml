@@ -1,0 +1,3 @@
+# TernaryConnect: −1, 0 or +1.
+_target_: qtl.nn.quantizers.TernaryConnect
+threshold: 0.7

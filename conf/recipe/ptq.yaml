@@ -1,0 +1,3 @@
+# Train in full precision and quantize afterwards.
+defaults: [standard, _self_]
+matrices: quantized_after

@@ -1,0 +1,1 @@
+"""Files in, pairs of trees and word vectors out. Importable without torch."""

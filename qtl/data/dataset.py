@@ -1,0 +1,38 @@
+"""A data set, ready to train on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qtl.data.tree import Tree
+from qtl.data.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Scored pairs, in the order of their file."""
+
+    ids: tuple[str, ...]
+    pairs: NDArray[np.int32]  # [pairs, 2], indices into the data set's sentences
+    scores: NDArray[np.float64]  # [pairs], on the user's scale
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Three splits over one list of distinct sentences, with their trees and word vectors."""
+
+    name: str
+    texts: tuple[str, ...]
+    trees: tuple[Tree, ...]  # one for each text
+    trees_origin: dict[str, str]  # how the trees were made; a model file keeps it
+    train: Split
+    dev: Split
+    test: Split
+    score_range: tuple[float, float]
+    vocabulary: Vocabulary
+    vectors: NDArray[np.float32]  # [1 + words, width]; row 0, for unknown words, is zero
+    digest: str  # of the contents: pairs, scores, trees and vectors, and no path
