@@ -1,0 +1,2 @@
+# Balanced trees over the words. No parser.
+_target_: qtl.data.trees.Balanced

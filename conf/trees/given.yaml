@@ -1,0 +1,2 @@
+# The trees that come with the data: its own, or those in data.parses.
+_target_: qtl.data.trees.Given

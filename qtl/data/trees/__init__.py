@@ -1,0 +1,18 @@
+"""Texts to trees. Only `Stanza` and `Parses` need more than the standard library, once used."""
+
+from qtl.data.trees.maker import Given, TextError, TreeMaker
+from qtl.data.trees.origin import maker_for
+from qtl.data.trees.stanza import Stanza
+from qtl.data.trees.tokens import tokenize
+from qtl.data.trees.unparsed import Balanced, Chain
+
+__all__ = [
+    "Balanced",
+    "Chain",
+    "Given",
+    "Stanza",
+    "TextError",
+    "TreeMaker",
+    "maker_for",
+    "tokenize",
+]

@@ -1,0 +1,48 @@
+"""Text to words, split as GloVe's were: punctuation apart, `is n't`, `man 's`, `can not`."""
+
+import re
+import unicodedata
+
+# Typographic marks become the plain ones that word vectors know; invisible ones go.
+_PLAIN = str.maketrans(
+    dict.fromkeys("‘’", "'")
+    | dict.fromkeys("“”„", '"')
+    | dict.fromkeys("\u2010\u2011", "-")
+    | dict.fromkeys("\u00ad\u200e\u200f\u2060\ufe0f\ufeff", "")
+    | {"…": "...", "\u200b": " "}
+)
+_CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
+_TOKEN = re.compile(
+    rf"""
+      https?://\S*[\w/]
+    | (?:[a-z]\.){{2,}}(?!\w)                               # U.S.  p.m.
+    | (?:mrs?|ms|dr|prof|jr|sr|st|vs|etc|inc|corp|ltd)\.(?!\w)
+    | can(?=not\b)
+    | {_CLITIC}
+    | \w(?:(?!{_CLITIC})(?:\w|[-'./&@·״]\w|(?<=\d)[,:]\d))*+  # t-shirt  o'clock  1,000.5
+    | \.{{2,}} | -{{2,}} | `` | ''
+    | \S
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def tokenize(text: str) -> list[str]:
+    """The words and punctuation of a text in any script that is written with spaces."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_PLAIN))
+    words = []
+    for chunk in text.split():
+        if chunk.isalpha() and chunk.lower() != "cannot":
+            words.append(chunk)
+        elif chunk.isascii():
+            words += _TOKEN.findall(chunk)
+        else:
+            masked = "".join("ª" if _is_mark(char) else char for char in chunk)
+            words += (chunk[token.start() : token.end()] for token in _TOKEN.finditer(masked))
+    return words
+
+
+def _is_mark(char: str) -> bool:
+    r"""Combining marks and joiners belong to their word, but `\w` misses them: mask them first."""
+    return unicodedata.category(char) in ("Mn", "Mc", "Me", "Cf")
