@@ -2,6 +2,7 @@
 
 from qtl.data.trees.maker import Given, TextError, TreeMaker
 from qtl.data.trees.origin import maker_for
+from qtl.data.trees.parses import Parses
 from qtl.data.trees.stanza import Stanza
 from qtl.data.trees.tokens import tokenize
 from qtl.data.trees.unparsed import Balanced, Chain
@@ -10,6 +11,7 @@ __all__ = [
     "Balanced",
     "Chain",
     "Given",
+    "Parses",
     "Stanza",
     "TextError",
     "TreeMaker",

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 from qtl.data.tree import MAX_WORDS, Shape, Tree
 from qtl.errors import QtlError
@@ -38,7 +38,7 @@ class TreeMaker(ABC):
         return {"kind": self.kind}
 
     @classmethod
-    def from_origin(cls, origin: dict[str, str]) -> Self:
+    def from_origin(cls, origin: dict[str, str]) -> "TreeMaker":
         return cls()
 
 

@@ -27,12 +27,15 @@ _TOKEN = re.compile(
 )
 
 
+def plain(text: str) -> str:
+    """The text with plain quotes and composed accents."""
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_PLAIN))
+
+
 def tokenize(text: str) -> list[str]:
     """The words and punctuation of a text in any script that is written with spaces."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFC", text.translate(_PLAIN))
     words = []
-    for chunk in text.split():
+    for chunk in plain(text).split():
         if chunk.isalpha() and chunk.lower() != "cannot":
             words.append(chunk)
         elif chunk.isascii():

@@ -1,0 +1,91 @@
+"""The calls to Stanza."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import stanza
+from tqdm import tqdm
+
+from qtl.data.tree import Shape, Tree
+from qtl.data.trees.build import Bracket, binarize, join
+from qtl.data.trees.maker import TextError, check_length
+from qtl.errors import QtlError
+
+log = logging.getLogger(__name__)
+
+BATCH = 500  # texts; Stanza cuts them into its own smaller batches
+
+
+def _dependencies(sentence: Any) -> Tree:
+    return Tree([word.text for word in sentence.words], [word.head for word in sentence.words])
+
+
+def _constituents(sentence: Any) -> Tree:
+    items: list[str | Bracket] = []
+    pending = [sentence.constituency]
+    while pending:
+        node = pending.pop()
+        if node is Bracket.CLOSE:
+            items.append(node)
+        elif node.children:
+            items.append(Bracket.OPEN)
+            pending += Bracket.CLOSE, *reversed(node.children)
+        else:
+            items.append(node.label)
+    return binarize(items)
+
+
+# Stanza adds mwt, which splits tokens into words, where a language has it.
+_PARSERS: dict[Shape, tuple[tuple[str, ...], Callable[[Any], Tree]]] = {
+    Shape.DEPENDENCY: (("pos", "lemma", "depparse"), _dependencies),
+    Shape.BINARY: (("pos", "constituency"), _constituents),
+}
+
+
+def parse_in_batches(
+    texts: Sequence[str], shape: Shape, lang: str, folder: Path | None, parser: str
+) -> Iterator[dict[str, Tree]]:
+    log.info("Parsing %s new texts with Stanza (%s, %s trees).", f"{len(texts):,}", lang, shape)
+    pipeline = _load(shape, lang, folder, parser)
+    processors, tree_of = _PARSERS[shape]
+
+    def parse(start: int, end: int) -> list[Tree]:
+        documents = pipeline.bulk_process(texts[start:end], processors=["tokenize"])
+        for index, document in enumerate(documents, start):
+            check_length(sum(len(sentence.words) for sentence in document.sentences), index)
+        try:
+            documents = pipeline.bulk_process(documents, processors=processors)
+            return [join([*map(tree_of, document.sentences)], shape) for document in documents]
+        except Exception as error:  # one sentence that Stanza gives up on fails its whole batch
+            if end - start == 1:
+                raise TextError(f"Stanza could not parse the text ({error!r})", start) from error
+        return parse(start, (start + end) // 2) + parse((start + end) // 2, end)
+
+    with tqdm(total=len(texts), desc="Parsing", unit="text", delay=1, leave=False) as progress:
+        for start in range(0, len(texts), BATCH):
+            end = min(start + BATCH, len(texts))
+            yield dict(zip(texts[start:end], parse(start, end), strict=True))
+            progress.update(end - start)
+
+
+@lru_cache(maxsize=1)
+def _load(shape: Shape, lang: str, folder: Path | None, parser: str) -> Any:
+    """The digest `parser` only tells this memo when the folder has changed."""
+    where = {"dir": str(folder), "download_method": None}
+    if not folder:
+        log.info("Loading Stanza's models, which download on first use.")
+        where = {"download_method": "reuse_resources"}
+    processors = ["tokenize", *_PARSERS[shape][0]]
+    try:
+        return stanza.Pipeline(lang, processors=processors, logging_level="ERROR", **where)
+    except Exception as error:  # each of Stanza's HTTP clients and loaders has its own
+        raise QtlError(
+            f"cannot load Stanza's {processors[-1]} parser for trees.lang={lang}"
+            f"{f' from {folder}' if folder else ''}: {error}\n"
+            f"Without a network, run stanza.download({lang!r}, model_dir='models') on a machine "
+            "that has one, copy that folder here and set trees.dir=models. Not every language has "
+            "a constituency parser, which model=binary needs. trees=balanced needs no parser."
+        ) from error

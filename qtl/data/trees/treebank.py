@@ -1,0 +1,36 @@
+"""What the readers of CoNLL-U and Penn files share."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from qtl.data.tree import Tree
+from qtl.data.trees.tokens import plain
+from qtl.errors import QtlError
+
+Sentence = dict[str, Tree]  # the tree, under the `key` of each way in which its text may be written
+
+_ESCAPES = {
+    **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"},
+    **{r"\/": "/", r"\*": "*"},
+}
+_ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
+_PENN_MARKS = str.maketrans({'"': "''", "`": "'", "«": "''", "»": "''", "–": "--", "—": "--"})
+
+
+def unescape(word: str) -> str:
+    return _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], word)
+
+
+def key(text: str) -> str:
+    """What is left of a text without its spaces, escapes and styles of quotes and dashes."""
+    return "".join(plain(unescape(text)).split()).translate(_PENN_MARKS)
+
+
+@contextmanager
+def at_line(line: int) -> Iterator[None]:
+    """Name the line in errors; the caller adds the file."""
+    try:
+        yield
+    except QtlError as error:
+        raise QtlError(f"line {line}: {error}") from None
