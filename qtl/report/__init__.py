@@ -1,0 +1,1 @@
+"""From a DataFrame of runs to tables and plots."""
