@@ -1,0 +1,108 @@
+"""The command line of `python -m qtl.run`: Hydra's own, with every job checked before the first."""
+
+import secrets
+import signal
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import get_args_parser
+from hydra.core.utils import configure_log
+from hydra.types import RunMode
+
+from qtl.errors import QtlError, require
+from qtl.sweep.composer import Composer, explained
+from qtl.sweep.overrides import quoted
+
+
+def main() -> int:
+    """The exit status: 0, 1 after a mistake or a failed run, or 128 + the stopping signal."""
+    stop = _Stop()
+    try:
+        return 0 if _run() else 1
+    except QtlError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. The same command carries on from here.", file=sys.stderr)
+        return 128 + stop.signal_number
+
+
+def _run() -> bool:
+    parser = get_args_parser()
+    parser.prog = "python -m qtl.run"
+    args = parser.parse_intermixed_args()
+    require(
+        not (args.config_path or args.config_name or args.experimental_rerun),
+        "qtl composes from its own config.yaml. Add files of your own with --config-dir.",
+    )
+    config_dir = Path(args.config_dir).expanduser().absolute() if args.config_dir else None
+    composer = Composer(config_dir, [o for o in args.overrides if _is_for_hydra(o)])
+    name = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{secrets.token_hex(2)}"
+    hydra = Hydra(name, composer.loader)
+    args.overrides = [composer.grammar.legal(override) for override in args.overrides]
+    if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
+        _inform(hydra, parser, args, composer)
+        return True
+
+    jobs = composer.jobs([o for o in args.overrides if not _is_for_hydra(o)])
+    require(jobs, "The sweep is empty: one of its ranges or patterns holds no value.")
+    planned = [(overrides, composer.config(overrides)) for overrides in jobs]
+    master = composer.whole(jobs[0])
+    is_sweep = args.multirun or "grids" in master or master.hydra.mode is RunMode.MULTIRUN
+    require(is_sweep or len(jobs) == 1, "To sweep over several values, add -m (--multirun).")
+    with explained():
+        configure_log(master.hydra.hydra_logging, master.hydra.verbose)
+        # A single run is a sweep of one, in the folder that Hydra gives a run.
+        folder = master.hydra.sweep.dir if is_sweep else master.hydra.run.dir
+    master.hydra.sweep.dir = str(Path(folder).expanduser().absolute())
+    master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(master.hydra.sweep.dir)}")
+    if not is_sweep:
+        master.hydra.overrides.hydra.append("hydra.sweep.subdir=.")
+    composer.announce_replacements()
+
+    from qtl.sweep.sweep import run_sweep  # torch and MLflow: seconds
+
+    return run_sweep(name, planned, master, composer)
+
+
+def _is_for_hydra(override: str) -> bool:
+    return override.lstrip("+~").startswith(("hydra.", "hydra/"))
+
+
+def _inform(hydra: Hydra, parser: ArgumentParser, args: Namespace, composer: Composer) -> None:
+    """Hydra's flags that run nothing. Of a sweep they show the first job."""
+    if args.shell_completion:
+        hydra.shell_completion("config", args.overrides)
+        return
+    first, *_ = composer.jobs([o for o in args.overrides if not _is_for_hydra(o)]) or [[]]
+    args.overrides = [*composer.hydra_overrides, *first]
+    with explained():
+        if args.help:
+            hydra.app_help("config", parser, args)
+        elif args.hydra_help:
+            hydra.hydra_help("config", parser, args)
+        elif args.cfg:
+            hydra.show_cfg("config", args.overrides, args.cfg, args.package, args.resolve)
+        else:
+            hydra.show_info(args.info, "config", args.overrides)
+
+
+class _Stop:
+    """Makes SIGTERM act as Ctrl-C does. A repeat does not cut short the first one's cleaning up."""
+
+    GRACE_SECONDS = 3
+
+    def __init__(self) -> None:
+        self.signal_number: int = signal.SIGINT
+        self._deaf_until = 0.0
+        signal.signal(signal.SIGINT, self)
+        signal.signal(signal.SIGTERM, self)
+
+    def __call__(self, signal_number: int, _frame: object) -> None:
+        if time.monotonic() > self._deaf_until:
+            self.signal_number = signal_number
+            self._deaf_until = time.monotonic() + self.GRACE_SECONDS
+            raise KeyboardInterrupt

@@ -1,0 +1,28 @@
+"""Whether a run that claims to be running still is."""
+
+import os
+import socket
+import time
+
+import psutil
+from mlflow.entities import Run
+
+SILENCE_SECONDS = 3600  # a run on another host that ends no epoch for this long is taken for dead
+
+
+def signs_of_life() -> dict[str, str]:
+    """The tags by which other processes will judge this one."""
+    return {"host": socket.gethostname(), "pid": str(os.getpid()), "heard": str(int(time.time()))}
+
+
+def is_abandoned(run: Run) -> bool:
+    tags = run.data.tags
+    heard = float(tags.get("heard", run.info.start_time / 1000))
+    if tags.get("host") != socket.gethostname():
+        return time.time() - heard > SILENCE_SECONDS
+    try:
+        process = psutil.Process(int(tags["pid"]))
+        pid_was_reused = process.create_time() > heard + 2
+        return pid_was_reused or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

@@ -1,0 +1,8 @@
+"""Open MLflow's UI on loopback: `python -m qtl.ui`. It takes the options of `mlflow ui`."""
+
+import sys
+
+from qtl.tracking.ui import serve
+
+if __name__ == "__main__":
+    serve(sys.argv[1:])
