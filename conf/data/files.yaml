@@ -1,4 +1,8 @@
 # Your own scored pairs, in CSV, TSV or JSON Lines. Set vectors.path as well.
+defaults:
+  - override /trees: stanza
+  - _self_
+
 _target_: qtl.data.files.Files
 train: null
 dev: null  # without it, a tenth of the training file

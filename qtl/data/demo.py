@@ -15,9 +15,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from qtl.data.pairs import PairsFile
-from qtl.data.source import Corpus, GivenTrees, Source
+from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
-from qtl.data.vectors import WordVectors
 from qtl.errors import require
 
 log = logging.getLogger(__name__)
@@ -86,9 +85,9 @@ class Demo(Source):
         for size in (self.train_pairs, self.dev_pairs, self.test_pairs):
             left, right, scores = zip(*self._pairs[start : start + size], strict=True)
             numbers = tuple(range(start + 1, start + size + 1))
-            texts = [tuple(sentence.text for sentence in side) for side in (left, right)]
+            a, b = (tuple(sentence.text for sentence in side) for side in (left, right))
             ids = tuple(map(str, numbers))
-            splits.append(PairsFile(Path("demo"), ids, *texts, np.array(scores), numbers))
+            splits.append(PairsFile(Path("demo"), ids, a, b, np.array(scores), numbers))
             start += size
         train, dev, test = splits
         return Corpus(train, dev, test, (1.0, 5.0))

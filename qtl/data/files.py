@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from qtl.data.pairs import PairsFile, read_pairs
+from qtl.data.pairs import PairsFile, check_columns, read_pairs
 from qtl.data.source import Corpus, GivenTrees, Source
 from qtl.data.tree import Shape
-from qtl.data.trees import Parses, Stanza, TreeMaker
+from qtl.data.trees import Stanza, TreeMaker
 from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
@@ -50,11 +50,7 @@ class Files(Source):
         put("parses", tuple(Path(path).expanduser() for path in parses))
         if self.columns is not None:
             put("columns", tuple(self.columns))
-            require(
-                len(self.columns) == 3,
-                f"data.columns names two sentences and a score, as in [a,b,score], "
-                f"not {list(self.columns)}",
-            )
+        check_columns(self.columns, scored=True)
         if self.range is not None:
             put("range", tuple(map(float, self.range)))
             require(
@@ -92,8 +88,7 @@ class Files(Source):
             "trees=given needs data.parses=[FILE,...]: CoNLL-U files for model=childsum, "
             "Penn bracket files for model=binary",
         )
-        names = ", ".join(path.name for path in self.parses)
-        return GivenTrees(f"the parses in {names}", Parses(self.parses, shape).tree)
+        return GivenTrees.in_files(self.parses, shape)
 
     def _paths(self) -> dict[str, Path]:
         paths = {"train": self.train, "dev": self.dev, "test": self.test}
@@ -115,8 +110,11 @@ def _check_range(pairs: PairsFile, low: float, high: float) -> None:
 
 
 def _hold_out(train: PairsFile, splits: list[str]) -> dict[str, PairsFile]:
-    """Cut the named splits from the training pairs. Copies of a pair, in any order, stay together."""
-    keys = [frozenset(pair) for pair in zip(train.left, train.right, strict=True)]
+    """Cut these splits from the training pairs. A pair and its copies or mirrors stay together."""
+    keys = [
+        frozenset("".join(text.casefold().split()) for text in pair)
+        for pair in zip(train.left, train.right, strict=True)
+    ]
     distinct = list(dict.fromkeys(keys))
     size = max(MIN_PAIRS, round(HELD_OUT_SHARE * len(distinct)))
     order = np.random.RandomState(SPLIT_SEED).permutation(len(distinct))  # a frozen stream

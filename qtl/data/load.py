@@ -4,10 +4,11 @@ import hashlib
 import json
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,10 @@ from numpy.typing import NDArray
 from qtl.data.dataset import Dataset, Split
 from qtl.data.fingerprint import fingerprint
 from qtl.data.pairs import PairsFile
-from qtl.data.source import Source
+from qtl.data.source import Source, WordVectors
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Given, TextError, TreeMaker
-from qtl.data.vectors import Vectors, WordVectors
+from qtl.data.vectors import Vectors, read_vectors
 from qtl.data.vocabulary import UNKNOWN, Vocabulary
 from qtl.errors import QtlError, require
 
@@ -42,23 +43,26 @@ def _load(
 ) -> Dataset:
     corpus = source.corpus()
     files = (corpus.train, corpus.dev, corpus.test)
-    own = None if vectors.path else source.own_vectors()
+    supply = vectors.path or source.own_vectors()
+    if supply is None:
+        raise QtlError(
+            "these pairs need word vectors: add vectors.path=FILE (GloVe, word2vec or fastText)"
+        )
     numbers: dict[str, int] = {}
     train, dev, test = (_number(file, numbers) for file in files)
     texts = tuple(numbers)
 
     try:
-        if isinstance(maker, Given):
-            given = source.given_trees(shape)
-            trees = [given.find(text) for text in texts]
-            origin = maker.origin() | {"source": given.source}
-        else:
-            trees, origin = list(maker.parse(texts, shape)), maker.origin()
+        trees, origin = _trees(source, maker, texts, shape)
     except TextError as error:
-        raise QtlError(str(error)) from None
+        place = next(filter(None, (file.place(texts[error.index]) for file in files)))
+        raise QtlError(f"{place}: {error}") from None
 
     counts = Counter(chain.from_iterable(tree.words for tree in trees))
-    vocabulary, matrix = _keep_used(own, counts, vectors)
+    if isinstance(supply, Path):
+        supply = read_vectors(supply, {*counts, *map(str.lower, counts)}, vectors.extra_words)
+    vocabulary, matrix = _keep_used(supply, counts, vectors.extra_words)
+    _check_unknown(vocabulary, counts, vectors.path or f"the vectors of {source.name}")
     dataset = Dataset(
         source.name, texts, tuple(trees), origin, train, dev, test, corpus.score_range,
         vocabulary, matrix, digest="",
@@ -73,18 +77,40 @@ def _number(file: PairsFile, numbers: dict[str, int]) -> Split:
     return Split(file.ids, pairs.reshape(-1, 2), file.scores)
 
 
+def _trees(
+    source: Source, maker: TreeMaker, texts: Sequence[str], shape: Shape
+) -> tuple[list[Tree], dict[str, str]]:
+    if not isinstance(maker, Given):
+        return maker.parse(texts, shape), maker.origin()
+    given = source.given_trees(shape)
+    return given.match(texts), maker.origin() | {"source": given.source}
+
+
 def _keep_used(
-    found: WordVectors, counts: Counter[str], settings: Vectors
+    supply: WordVectors, words: Iterable[str], extra: int
 ) -> tuple[Vocabulary, NDArray[np.float32]]:
-    """The vectors that the data's words lead to, and the first `extra_words` others."""
-    rows = np.array(Vocabulary(found.words).rows(counts))
-    keep = np.zeros(1 + len(found.words), bool)
-    keep[rows] = True
-    keep = keep[1:]
-    keep[np.flatnonzero(~keep)[: settings.extra_words]] = True
-    matrix = np.zeros((1 + keep.sum(), found.matrix.shape[1]), np.float32)
-    np.compress(keep, found.matrix, axis=0, out=matrix[1:])
-    return Vocabulary(w for w, k in zip(found.words, keep) if k), matrix
+    """The vectors that these words lead to, and the first `extra` others."""
+    keep = np.isin(np.arange(1, 1 + len(supply.words)), Vocabulary(supply.words).rows(words))
+    keep[np.flatnonzero(~keep)[:extra]] = True
+    matrix = np.zeros((1 + keep.sum(), supply.matrix.shape[1]), np.float32)
+    np.compress(keep, supply.matrix, axis=0, out=matrix[1:])
+    return Vocabulary(compress(supply.words, keep)), matrix
+
+
+def _check_unknown(vocabulary: Vocabulary, counts: Counter[str], supplier: Path | str) -> None:
+    rows = zip(counts, vocabulary.rows(counts), strict=True)
+    unknown = Counter({word: counts[word] for word, row in rows if row == UNKNOWN})
+    share = unknown.total() / counts.total()
+    report = f"{share:.1%} of the words in the text are unknown to {supplier}"
+    if unknown:
+        commonest = ", ".join(repr(word[:40]) for word, _ in unknown.most_common(5))
+        report += f" ({len(unknown):,} of {len(counts):,} distinct words; most often {commonest})"
+    require(
+        share <= MAX_UNKNOWN_SHARE,
+        f"{report}. Above {MAX_UNKNOWN_SHARE:.0%} the vectors must be the wrong ones: "
+        "check vectors.path and its language.",
+    )
+    log.info("%s.", report)
 
 
 def _digest(data: Dataset) -> str:
@@ -97,6 +123,7 @@ def _digest(data: Dataset) -> str:
         data.vocabulary.words,
     )
     digest = hashlib.sha256(json.dumps(described).encode())
-    for array in (data.vectors, *(s.pairs for s in splits), *(s.scores for s in splits)):
-        digest.update(array.data)
+    digest.update(data.vectors.tobytes())
+    for split in splits:
+        digest.update(split.pairs.tobytes() + split.scores.tobytes())
     return digest.hexdigest()

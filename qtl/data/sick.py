@@ -12,9 +12,8 @@ from filelock import FileLock
 
 from qtl.cache import cache_dir
 from qtl.data.pairs import PairsFile, read_pairs
-from qtl.data.source import Corpus, GivenTrees, Source
+from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
-from qtl.data.vectors import WordVectors
 from qtl.errors import QtlError
 
 log = logging.getLogger(__name__)

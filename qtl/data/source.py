@@ -1,14 +1,17 @@
 """What every data set provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from qtl.data.pairs import PairsFile
 from qtl.data.tree import Shape, Tree
-from qtl.data.trees import Given, TreeMaker
-from qtl.data.vectors import WordVectors
+from qtl.data.trees import Given, Parses, TextError, TreeMaker
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +30,26 @@ class GivenTrees:
 
     source: str  # where they come from, in words; a model trained on them repeats it
     find: Callable[[str], Tree | None]
+
+    @classmethod
+    def in_files(cls, paths: Sequence[Path], shape: Shape) -> Self:
+        names = ", ".join(path.name for path in paths)
+        return cls(f"the parses in {names}", Parses(paths, shape).tree)
+
+    def match(self, texts: Sequence[str]) -> list[Tree]:
+        trees = []
+        for index, text in enumerate(texts):
+            if (tree := self.find(text)) is None:
+                raise TextError(f"{text[:200]!r} has no tree among {self.source}", index)
+            trees.append(tree)
+        return trees
+
+
+class WordVectors(NamedTuple):
+    """Distinct words and their vectors, in the order of their file."""
+
+    words: list[str]
+    matrix: NDArray[np.float32]  # [words, width]
 
 
 class Source(ABC):

@@ -7,14 +7,14 @@ from charset_normalizer import from_bytes
 
 from qtl.errors import QtlError, require
 
-MAX_BYTES = 2**30
+MAX_BYTES = 2**29
 ENCODINGS = ["utf_16", "utf_8", "cp1252"]  # of those that fit, the first is right
 
 
 def read_text(path: Path) -> str:
     """The file's text, without a byte-order mark and with its line ends as they are."""
     try:
-        require(path.stat().st_size <= MAX_BYTES, f"{path}: the file is over the limit of 1 GiB")
+        require(path.stat().st_size <= MAX_BYTES, f"{path}: the file is over the limit of 512 MiB")
         raw = path.read_bytes()
     except OSError as error:
         raise QtlError(f"cannot read {path}: {error.strerror}") from None
