@@ -1,11 +1,11 @@
 """Dependency trees from CoNLL-U, and from CoNLL-X, which has the same columns."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from qtl.data.tree import Tree
-from qtl.data.trees.treebank import Sentence, at_line, key, unescape
+from qtl.data.trees.treebank import Sentence, at_line, key, word
 from qtl.errors import QtlError
 
 _ID = re.compile(r"(\d{1,9})(?:([-.])(\d{1,9}))?")  # a word, a range of words or an empty node
@@ -45,26 +45,26 @@ class _Block:
             )
         if not (head.isdecimal() and _ID.fullmatch(head)):
             raise QtlError(f"line {line}: the head, in column 7, is {head[:60]!r}, not a number")
-        self.words.append(unescape(cells[_FORM]))
+        self.words.append(word(cells[_FORM]))
         self.heads.append(int(head))
         if number > self.covered:
             self.tokens.append(cells[_FORM])
 
-    def sentence(self) -> Sentence:
+    def sentence(self, last: bool) -> Sentence:
         text, tokens = key(self.text), key(" ".join(self.tokens))
         with at_line(self.line):
-            if text != tokens and text.startswith(tokens):
+            if last and text != tokens and text.startswith(tokens):
                 raise QtlError("the words stop before the text does (is the file cut short?)")
             tree = Tree(self.words, self.heads)
         return dict.fromkeys((text or tokens, tokens, key(" ".join(self.words))), tree)
 
 
-def read_conllu(lines: Iterable[str]) -> Iterator[Sentence]:
+def read_conllu(lines: Sequence[str]) -> Iterator[Sentence]:
     block = _Block()
     for line, row in enumerate(map(str.strip, [*lines, ""]), start=1):
         if not row:
             if block.line:
-                yield block.sentence()
+                yield block.sentence(last=line >= len(lines))
             block = _Block()
         elif not row.startswith("#"):
             block.add(row, line)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from qtl.data.tree import MAX_WORDS
 from qtl.data.trees.build import Bracket, binarize
-from qtl.data.trees.treebank import Sentence, at_line, key, unescape
+from qtl.data.trees.treebank import Sentence, at_line, key, word
 from qtl.errors import QtlError
 
 _TOKEN = re.compile(r"[()]|[^() \t]+")  # a no-break space belongs to its word, as in "2 1/2"
@@ -46,8 +46,7 @@ def _readings(tokens: list[str]) -> Sentence:
     if labelled and len(bare) <= MAX_WORDS and not all(map(_LABEL.fullmatch, labels)):
         readings.append(tokens)
     trees = (
-        binarize(_BRACKETS.get(token) or unescape(token) for token in reading)
-        for reading in readings
+        binarize(_BRACKETS.get(token) or word(token) for token in reading) for reading in readings
     )
     return {key(" ".join(tree.words)): tree for tree in trees}
 

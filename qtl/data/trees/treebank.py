@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from unicodedata import normalize
 
 from qtl.data.tree import Tree
 from qtl.data.trees.tokens import plain
@@ -18,13 +19,14 @@ _ESCAPE = re.compile("|".join(map(re.escape, _ESCAPES)))
 _PENN_MARKS = str.maketrans({'"': "''", "`": "'", "«": "''", "»": "''", "–": "--", "—": "--"})
 
 
-def unescape(word: str) -> str:
-    return _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], word)
+def word(token: str) -> str:
+    """The word that a treebank's token stands for, as word vectors spell it."""
+    return normalize("NFC", _ESCAPE.sub(lambda escape: _ESCAPES[escape[0]], token))
 
 
 def key(text: str) -> str:
     """What is left of a text without its spaces, escapes and styles of quotes and dashes."""
-    return "".join(plain(unescape(text)).split()).translate(_PENN_MARKS)
+    return "".join(plain(word(text)).split()).translate(_PENN_MARKS)
 
 
 @contextmanager
