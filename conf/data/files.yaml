@@ -1,6 +1,6 @@
 # Your own scored pairs, in CSV, TSV or JSON Lines. Set vectors.path as well.
 defaults:
-  - override /trees: stanza
+  - override /trees@_global_.trees: stanza
   - _self_
 
 _target_: qtl.data.files.Files
