@@ -8,7 +8,6 @@ defaults:
   - vectors: default
   - _self_
   - experiment: null
-  - override hydra/help: qtl
   - override hydra/hydra_logging: qtl
   - override hydra/job_logging: qtl
 

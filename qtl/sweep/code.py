@@ -25,11 +25,13 @@ LIBRARIES = {Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "p
 
 @cache
 def code_digest(classes: tuple[type, ...]) -> str:
-    """Of the cells and the loop, and of those quantizers and users' modules that `classes` need.
+    """Each file is read once in a process, right after its import. So an edit during a sweep does
+    not put the new digest on results of the old code."""
+    return digest(sorted(_bare_code(file) for file in code_files(classes)))
 
-    Each file is read once in a process, right after its import. So an edit during a sweep does not
-    put the new digest on results of the old code.
-    """
+
+def code_files(classes: tuple[type, ...]) -> set[Path]:
+    """The cells and the loop, and those quantizers and users' modules that `classes` need."""
     files = {
         file for pattern in CORE for file in PACKAGE.glob(pattern) if QUANTIZERS not in file.parents
     }
@@ -42,7 +44,7 @@ def code_digest(classes: tuple[type, ...]) -> str:
         if file and file not in files and _counts(file, name.partition(".")[0] in own_packages):
             files.add(file)
             waiting += _imports(file, name)
-    return digest(sorted(_bare_code(file) for file in files))
+    return files
 
 
 def digest(parts: Iterable[str]) -> str:

@@ -6,15 +6,33 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from textwrap import indent
 
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import get_args_parser
 from hydra.core.utils import configure_log
 from hydra.types import RunMode
+from omegaconf import OmegaConf
 
 from qtl.errors import QtlError, require
-from qtl.sweep.composer import Composer, explained
+from qtl.sweep.composer import AXES, Composer, explained
 from qtl.sweep.overrides import quoted
+
+HELP = """\
+Train quantized Tree-LSTMs, one or a sweep, and log them to MLflow.
+
+  python -m qtl.run quant=bwn data=demo                   one run
+  python -m qtl.run -m quant=bc,tc,bwn,twn seed=0,1,2     a sweep; repeat it to resume
+  python -m qtl.run -m ... hydra/launcher=joblib          on all cores
+  python -m qtl.run experiment=tables                     the sweep of an experiment file
+  python -m qtl.run quant=mine --config-dir my_conf       with option files of your own
+
+Choices, as in quant=bwn:
+{choices}
+
+Settings of these choices, as in recipe.epochs=5:
+{settings}
+--cfg job prints only the settings, and --hydra-help lists Hydra's flags."""
 
 
 def main() -> int:
@@ -24,6 +42,8 @@ def main() -> int:
         return 0 if _run() else 1
     except QtlError as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # as under `| head`
         return 1
     except KeyboardInterrupt:
         print("Stopped. The same command carries on from here.", file=sys.stderr)
@@ -81,7 +101,10 @@ def _inform(hydra: Hydra, parser: ArgumentParser, args: Namespace, composer: Com
     args.overrides = [*composer.hydra_overrides, *first]
     with explained():
         if args.help:
-            hydra.app_help("config", parser, args)
+            groups = (*AXES, "experiment", "hydra/launcher")
+            choices = [f"  {group}: {', '.join(composer.options(group))}" for group in groups]
+            settings = indent(OmegaConf.to_yaml(composer.config(first).values), "  ")
+            print(HELP.format(choices="\n".join(choices), settings=settings))
         elif args.hydra_help:
             hydra.hydra_help("config", parser, args)
         elif args.cfg:

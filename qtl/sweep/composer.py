@@ -62,7 +62,7 @@ class Composer:
         self._stock_loader = _loader(config_dir, before="schema")
         self.grammar = Grammar(self.loader)
         self.hydra_overrides = [self.grammar.legal(override) for override in hydra_overrides]
-        self._options = cache(self._list_options)
+        self.options = cache(self._list_options)
         self._load = cache(self._load_choices)
         if config_dir and str(config_dir) not in sys.path:
             sys.path.append(str(config_dir))  # a user's class may lie beside its option file
@@ -75,8 +75,7 @@ class Composer:
 
     def jobs(self, overrides: Sequence[str]) -> list[list[str]]:
         """The overrides of each job: the experiment's grids, under the command line's."""
-        # `+experiment=` is Hydra's habit, although the plus is not needed here.
-        overrides = [o[1:] if o.startswith("+experiment=") else o for o in overrides]
+        overrides = [self.grammar.legal(override) for override in overrides]
         jobs = []
         for chosen in self.grammar.expand([o for o in overrides if o.startswith("experiment=")]):
             experiment = self.whole(chosen)
@@ -117,7 +116,7 @@ class Composer:
         chosen = []
         for override in overrides:
             parsed = self.grammar.parse(override)
-            if options := self._options(parsed.key_or_group):
+            if options := self.options(parsed.key_or_group):
                 require(
                     parsed.is_delete() or parsed.value() in options,
                     f"{override}: no such option. Choose from {', '.join(options)}.",

@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Entry:
-    status: Literal["waiting", "running", "finished", "skipped", "failed", "killed"]
+    status: Literal["waiting", "running", "finished", "skipped", "failed"]
     epoch: int = 0
     metrics: dict[str, float] = field(default_factory=dict)
     folder: str = ""
@@ -29,3 +29,6 @@ class Journal:
         except FileNotFoundError:
             return []
         return [Entry(**json.loads(line)) for line in whole_lines]
+
+    def status(self, job: int) -> str:
+        return entries[-1].status if (entries := self.read(job)) else "waiting"

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -109,10 +109,11 @@ def _locate(group: str, name: str) -> type:
 
 @cache
 def _fields(target: Any) -> Mapping[str, inspect.Parameter]:
-    hints = get_type_hints(target if is_dataclass(target) else target.__init__)
+    hints = get_type_hints(target.__init__)
+    _self, *fields = inspect.signature(target.__init__).parameters.items()
     return {
         name: field.replace(annotation=hints.get(name, Any))
-        for name, field in inspect.signature(target).parameters.items()
+        for name, field in fields
         if field.kind not in (field.VAR_POSITIONAL, field.VAR_KEYWORD)
     }
 

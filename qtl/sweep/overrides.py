@@ -12,6 +12,11 @@ from hydra.errors import HydraException
 
 from qtl.errors import QtlError
 
+SYNONYMS = {
+    "+experiment=": "experiment=",  # Hydra's habit; the plus is not needed here
+    "hydra/launcher=submitit_slurm": "hydra/launcher=slurm",  # a preset needs a name of its own
+}
+
 
 class Grammar:
     def __init__(self, loader: ConfigLoader) -> None:
@@ -27,6 +32,9 @@ class Grammar:
 
     def legal(self, override: str) -> str:
         """The override, quoted if it holds text that Hydra's grammar rejects or would split."""
+        for typed, meant in SYNONYMS.items():
+            if override.startswith(typed):
+                override = meant + override.removeprefix(typed)
         key, equals, value = override.partition("=")
         if "," in value and os.path.exists(os.path.expanduser(value)):  # noqa: PTH110, PTH111
             return f"{key}={quoted(value)}"

@@ -11,7 +11,8 @@ from qtl.errors import QtlError
 from qtl.sweep.composer import Composer, Config
 from qtl.sweep.job import Job
 from qtl.sweep.journal import Entry, Journal
-from qtl.sweep.launch import fit_to_cores, launch, place_of
+from qtl.sweep.launch import fit_to_cores, launch
+from qtl.sweep.places import place_of
 from qtl.sweep.progress import Progress, say
 from qtl.tracking.store import Store, check_server
 from qtl.tracking.ui import directions
@@ -45,9 +46,6 @@ def run_sweep(
             with progress.shown():
                 launch(to_do, name, master, composer, journal, place)
             rmtree(journal.folder)
-    except KeyboardInterrupt:
-        place.cancel()
-        raise
     finally:
         say(f"\n{progress.summary()}")
         if any(isinstance(job.settings.data, Demo) for job in jobs):

@@ -1,0 +1,112 @@
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+
+from qtl.errors import QtlError
+from qtl.tracking.history import load_runs, model_file
+from qtl.tracking.liveness import SILENCE_SECONDS, signs_of_life
+from qtl.tracking.recording import record
+from qtl.tracking.store import Store, check_server
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("stores") / "données (1) 100%"
+
+
+@pytest.fixture
+def store(folder, monkeypatch, request):
+    """One database, which is slow to create, with an experiment for each test."""
+    folder.mkdir(exist_ok=True)
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", request.node.name)
+    return Store.open()
+
+
+def test_no_store_gives_no_runs_and_creates_none(tmp_path):
+    runs = load_runs()
+    assert runs.empty
+    assert {"run_id", "status", "signature", "changed"} <= set(runs.columns)
+    with pytest.raises(QtlError, match="no run"):
+        model_file("abc")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_run_comes_back_as_a_row_and_a_model(store, folder, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"weights")
+    with record("a run", {"quant": "bwn"}, {"signature": "s", "changed": "recipe.lr=1"}) as run:
+        run.metrics({"dev_pearson": 0.5}, 1)
+        run.metrics({"dev_pearson": 0.25}, 2)
+        run.file(tmp_path / "model.safetensors")
+    store.client.create_run(store.experiment_id)  # not one of qtl's
+    (row,) = load_runs().to_dict("records")
+    assert (row["status"], row["deleted"], row["changed"]) == ("FINISHED", False, "recipe.lr=1")
+    assert (row["params.quant"], row["metrics.dev_pearson"]) == ("bwn", 0.25)
+    assert model_file(row["run_id"]).read_bytes() == b"weights"
+    assert [path.name for path in folder.parent.iterdir()] == [folder.name]
+    with pytest.raises(QtlError, match="no model"):
+        model_file("0" * 32)
+
+
+@pytest.mark.parametrize(("error", "status"), [(QtlError, "FAILED"), (KeyboardInterrupt, "KILLED")])
+def test_a_run_ends_as_its_block_does(store, error, status):
+    with pytest.raises(error), record("a run", {}, {"signature": "s"}):
+        raise error("why")
+    assert list(load_runs().status) == [status]
+    assert not store.finished()
+
+
+def test_a_deleted_run_is_not_finished_and_a_deleted_experiment_starts_afresh(store):
+    with record("a run", {}, {"signature": "s"}) as run:
+        pass
+    assert list(store.finished()) == ["s"]
+    store.client.delete_run(run.run_id)
+    assert not store.finished()
+    assert list(load_runs().deleted) == [True]
+    store.client.delete_experiment(store.experiment_id)
+    with record("again", {}, {"signature": "t"}):
+        pass
+    assert list(load_runs().signature) == ["t"]
+
+
+def test_only_runs_without_a_process_are_marked_killed(store):
+    gone = subprocess.Popen([sys.executable, "-c", ""])
+    gone.wait()
+    long_ago = str(int(time.time()) - 2 * SILENCE_SECONDS)
+    cases = {
+        "alive": {},
+        "elsewhere": {"host": "another", "pid": str(gone.pid)},
+        "dead": {"pid": str(gone.pid)},
+        "pid reused": {"pid": str(os.getpid()), "heard": long_ago},
+        "silent elsewhere": {"host": "another", "heard": long_ago},
+        "of the ended sweep": {"sweep": "ended"},
+    }
+    for name, tags in cases.items():
+        store.client.create_run(
+            store.experiment_id, tags={"signature": name, **signs_of_life(), **tags}
+        )
+    assert store.mark_killed(ended_sweep="ended") == 4
+    runs = load_runs()
+    assert set(runs[runs.status == "RUNNING"].signature) == {"alive", "elsewhere"}
+
+
+def test_a_server_that_does_not_answer_is_named_without_its_password(monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://me:secret@{address}")
+        for call in (check_server, load_runs):
+            with pytest.raises(QtlError, match=f"http://{address} does not answer"):
+                call()
+
+
+@pytest.mark.parametrize("uri", ["sqlite:///notes.txt", "sqllite:///runs.db", "./mlruns"])
+def test_a_store_that_cannot_be_used_is_named(uri, tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").write_text("not a database, and long enough to show it " * 10)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with pytest.raises(QtlError, match="Cannot use the MLflow store"):
+        Store.open()
