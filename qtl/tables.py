@@ -39,7 +39,7 @@ def tables(args: argparse.Namespace) -> str:
 def main(argv: Sequence[str] | None = None) -> None:
     try:
         print(tables(parse(argv)), end="")
-    except (QtlError, OSError) as error:
+    except QtlError as error:
         sys.exit(f"error: {error}")
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from qtl.data.atomic import write_atomically
 from qtl.errors import require
 from qtl.report import frontier, groups, quantizers, runs_csv, study
 from qtl.report.formats import Output
@@ -52,10 +53,8 @@ def build(
     _require_runs(selection, "--by tabulates runs of any settings, such as --by quant.")
     out = out or _default_folder(selection)
     listed = runs.loc[selection.runs.index].assign(report=report)
-    if (out / RUNS_CSV).exists():
-        listed = pd.concat([listed, runs_csv.read(out / RUNS_CSV).query("report != @report")])
     output = REPORTS[report].render(selection.runs)
-    written = _write({**output.files, RUNS_CSV: runs_csv.dump(listed.reset_index())}, out)
+    written = _write({**output.files, RUNS_CSV: _listing(listed, out)}, out)
     return f"{selection}\n{written}\n\n{output.shown}"
 
 
@@ -67,14 +66,18 @@ def rebuild(
     names = [name for name in REPORTS if report in (name, None) and name in set(runs["report"])]
     require(names, f"{path} lists no run{f' for {report}' if report else ''}. Nothing was written.")
     files: dict[str, str | bytes] = {}
-    shown = []
+    shown, listed = [], []
     for name in names:
         selection = REPORTS[name].select(runs[runs["report"] == name], data)
         _require_runs(selection, f"These are the runs for {name} in {path}.")
         output = REPORTS[name].render(selection.runs)
         files |= output.files
+        listed.append(runs.loc[selection.runs.index])
         shown += [f"{selection}\n", output.shown]
-    return "\n".join([_write(files, out or path.parent), *shown])
+    out = out or path.parent
+    if (out / RUNS_CSV).resolve() != path.resolve():
+        files[RUNS_CSV] = _listing(pd.concat(listed), out)
+    return "\n".join([_write(files, out), *shown])
 
 
 def tabulate_by(
@@ -114,10 +117,15 @@ def _default_folder(selection: Selection) -> Path:
     return RESULTS / re.sub(r"[^\w-]", lambda found: f"%{ord(found[0]):02X}", data)
 
 
+def _listing(listed: pd.DataFrame, folder: Path) -> str:
+    """The folder's runs.csv, with `listed` in place of what their reports had there."""
+    if (folder / RUNS_CSV).exists():
+        before = runs_csv.read(folder / RUNS_CSV)
+        listed = pd.concat([listed, before[~before["report"].isin(listed["report"])]])
+    return runs_csv.dump(listed.reset_index(drop=True))
+
+
 def _write(files: Mapping[str, str | bytes], folder: Path) -> str:
-    folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
-        partial = folder / f".{name}.partial"
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(folder / name)
+        write_atomically(folder / name, content.encode() if isinstance(content, str) else content)
     return f"Wrote {', '.join(sorted(files))} to {folder}."

@@ -14,9 +14,9 @@ Cell = tuple[str, str, str]  # model, quant, layernorm
 CONFIDENCE = 0.95
 FOR, AGAINST, NOISE, ONE_SEED = "for", "against", "noise", "one seed"
 
-RULE = f"""A claim is a set of comparisons between two cells. Each takes the difference in test \
-Pearson seed by seed, over the seeds that both cells have. It counts for or against the claim when \
-the {CONFIDENCE:.0%} Student's t interval of the mean difference leaves out zero; otherwise the gap \
+RULE = f"""A claim is a set of comparisons between two cells. Each takes the difference in \
+test Pearson seed by seed, over the seeds that both cells have. It counts for or against the claim \
+when the {CONFIDENCE:.0%} t interval of the mean difference leaves out zero; otherwise the gap \
 is within the seeds' noise. One seed gives no interval, and so no verdict. The intervals are not \
 widened for the number of comparisons, and they cover the seeds, not the choice of test pairs."""
 

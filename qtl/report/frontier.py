@@ -74,7 +74,7 @@ def _others(row: "pd.Series[Any]") -> list[str]:
 
 def _label(row: "pd.Series[Any]") -> str:
     words = [
-        f"{row['number']}. " + ("float32" if row["quant"] == "none" else row["quant"]),
+        f"{row['number']}. {'float32' if row['quant'] == 'none' else row['quant']} weights",
         f"{row['vector_bits']}-bit vectors",
         row["model"] != "childsum" and row["model"],
         row["layernorm"] != "off" and f"LayerNorm {row['layernorm']}",

@@ -35,6 +35,7 @@ COLOURS = {"none": "#222222", "bc": "#D55E00", "tc": "#E69F00", "bwn": "#0072B2"
 TEACHERS = {"no": ("gold pairs alone", "#0072B2", "o"), "yes": ("distilled", "#D55E00", "D")}
 MARKERS = {"childsum": "o", "binary": "s"}
 PANELS = {"paper": "paper: quantized matrices frozen", "standard": "standard: matrices trained"}
+MARK_LABEL: Any = {"color": "0.35", "size": 9, "ha": "center", "va": "bottom"}
 PEARSON = "Test Pearson (mean ± deviation over seeds)"
 
 
@@ -66,34 +67,36 @@ def accuracy_against_file_size(rows: pd.DataFrame, title: str, marks: dict[str, 
     for (_, row), height in zip(rows.iterrows(), np.linspace(0.98, 0.02, len(rows)), strict=True):
         _, colour, marker = TEACHERS[row["teacher"]]
         _point(axes, row["file_bytes"], row, color=colour, marker=marker)
-        axes.annotate(
-            str(row["number"]),
-            (row["file_bytes"], row["pearson"]),
-            (7, -3),
-            textcoords="offset points",
-            color=colour,
-            fontsize=9,
-        )
         label = textwrap.shorten(printable(row["label"]), 60, placeholder=" …")
         axes.text(1.03, height, label, transform=axes.transAxes, color=colour, va="center", size=9)
     for name, pearson in marks.items():
         axes.axhline(pearson, color="0.5", linestyle="--", linewidth=1, zorder=1)
-        axes.annotate(
-            f"{name}: {pearson:.4f}",
-            (0.5, pearson),
-            (0, 3),
-            xycoords=axes.get_yaxis_transform(),
-            textcoords="offset points",
-            color="0.35",
-            fontsize=9,
-            ha="center",
-        )
+        place = axes.get_yaxis_transform()
+        axes.text(0.62, pearson, f"{name}: {pearson:.4f}", transform=place, **MARK_LABEL)
+    _number_points(axes, rows)
     _bytes_axis(axes, "The whole saved file")
     axes.margins(x=0.08)
     axes.set(ylabel=PEARSON, title=printable(f"Accuracy against file size, on {title}"))
     keys = [_key(label, color=c, marker=marker) for label, c, marker in TEACHERS.values()]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     return _png(figure)
+
+
+def _number_points(axes: Axes, rows: pd.DataFrame) -> None:
+    """Points too close for a number each share one label."""
+    line_height = 0.028 * np.ptp(axes.get_ylim())
+    while not rows.empty:
+        x, y = rows[["file_bytes", "pearson"]].iloc[0]
+        close = (rows["file_bytes"] / x).between(0.9, 1.1) & (y - rows["pearson"] <= line_height)
+        near, rows = rows[close], rows[~close]
+        axes.annotate(
+            ", ".join(map(str, near["number"])),
+            (near["file_bytes"].max(), near["pearson"].mean()),
+            (7, 0),
+            textcoords="offset points",
+            size=9,
+            va="center",
+        )
 
 
 def _panels(cells: pd.DataFrame, x: str, title: str) -> tuple[Figure, list[Axes]]:
@@ -104,12 +107,12 @@ def _panels(cells: pd.DataFrame, x: str, title: str) -> tuple[Figure, list[Axes]
         axes.set_title(PANELS[recipe])
         for _, cell in cells[(cells["recipe"] == recipe) & (cells["seeds"] > 0)].iterrows():
             colour = COLOURS[cell["quant"]]
-            face = colour if cell["layernorm"] == "off" else "white"
+            face = colour if cell["layernorm"] == "off" else "none"
             _point(axes, cell[x], cell, color=colour, marker=MARKERS[cell["model"]], mfc=face)
     panels[0].set_ylabel(PEARSON)
     keys = [_key(quant_title(quant), color=c, ls="-", lw=6) for quant, c in COLOURS.items()]
     keys += [_key(MODELS[model], marker=marker) for model, marker in MARKERS.items()]
-    keys += [_key("hollow: with LayerNorm", marker="o", mfc="white")]
+    keys += [_key("hollow: with LayerNorm", marker="o", mfc="none")]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     figure.suptitle(printable(title), fontsize=13)
     return figure, panels

@@ -13,8 +13,8 @@ NOT_RUN = "–"
 
 NOTE = f"""Test Pearson as the mean ± standard deviation over seeds, with the number of seeds in \
 brackets. Trained is `recipe=standard`; post-training is `recipe=ptq`, which trains in full \
-precision and quantizes afterwards. `none` is full precision, the reference. Bytes are those of the \
-whole saved file, float32 word vectors included. {NOT_RUN} marks a combination with no run."""
+precision and quantizes afterwards. `none` is full precision, the reference. Bytes are those of \
+the whole saved file, float32 word vectors included. {NOT_RUN} marks a combination with no run."""
 
 
 def covers(runs: pd.DataFrame) -> "pd.Series[bool]":

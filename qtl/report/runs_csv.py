@@ -15,8 +15,11 @@ from qtl.errors import QtlError, require
 from qtl.report.formats import to_csv, unguard
 from qtl.report.runs import CONFIGURATION, SIZES
 
-# No point is allowed: 366.000 may be a spreadsheet's way to group thousands.
-Whole = Annotated[int, BeforeValidator(int), Field(ge=0, lt=2**63)]
+# 366.000 is refused: it may be a spreadsheet's way to group thousands.
+Whole = Annotated[
+    int, BeforeValidator(lambda text: int(text.removesuffix(".0"))), Field(ge=0, lt=2**63)
+]
+Size = Annotated[Whole, Field(gt=0, lt=2**53)]
 Correlation = Annotated[float, Field(ge=-1.000001, le=1.000001)]
 
 
@@ -41,9 +44,9 @@ class Line(BaseModel):
     test_mse: float
     test_pearson_unseen: Correlation | None = None
     best_dev_pearson: Correlation
-    cell_bits: Whole
-    file_bytes: Whole
-    bytes_codes: Whole
+    cell_bits: Size
+    file_bytes: Size
+    bytes_codes: Size
     bytes_scales: Whole
     bytes_head: Whole
     bytes_vectors: Whole
