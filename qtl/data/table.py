@@ -103,12 +103,12 @@ def json_table(path: Path, text: str) -> Table:
     for line, source in enumerate(map(str.strip, _LINE_END.split(text)), start=1):
         if not source:
             continue
-        where = f"{path}, line {line}: JSON Lines has one object, {{...}}, on each line"
+        where = f"{path}, line {line}: JSON Lines has one whole object on each line, and no array"
         try:
             record = json.loads(source)
         except (ValueError, RecursionError) as error:
             raise QtlError(f"{where} ({getattr(error, 'msg', error)})") from None
-        require(isinstance(record, dict), f"{where}, not a {type(record).__name__}")
+        require(isinstance(record, dict), where)
         keys.update(dict.fromkeys(record))
         require(len(keys) <= MAX_COLUMNS, f"{path}, line {line}: more than {MAX_COLUMNS:,} keys")
         rows.append(Row(line, [record.get(key) for key in keys]))

@@ -22,7 +22,8 @@ def read_text(path: Path) -> str:
     match = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
     if match is None or "\0" in str(match):
         raise QtlError(
-            f"{path}: this is not text in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252. "
-            "Unpack it if it is compressed; save a spreadsheet as CSV in UTF-8."
+            f"{path}: this is not text in UTF-8, UTF-16 (with a byte-order mark) or Windows-1252, "
+            "or it holds NUL characters. Unpack it if it is compressed; "
+            "save a spreadsheet as CSV in UTF-8."
         )
     return str(match)
