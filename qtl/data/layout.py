@@ -71,8 +71,15 @@ def find_layout(path: Path, text: str, columns: Columns | None) -> tuple[Table, 
             if layout:
                 if above:
                     log.info("%s: skipped the title above the header on line %d.", path, row.line)
-                return _headed(path, list(split_rows(text, mark))[above:], mark), layout
-    return _headless(path, list(split_rows(text, delimiter)), delimiter, columns)
+                return _headed(path, _all_rows(path, text, mark)[above:], mark), layout
+    return _headless(path, _all_rows(path, text, delimiter), delimiter, columns)
+
+
+def _all_rows(path: Path, text: str, delimiter: str) -> list[Row]:
+    rows = list(split_rows(text, delimiter))
+    line, cells = rows[-1]
+    require(len(cells) <= MAX_COLUMNS, f"{path}, line {line}: more than {MAX_COLUMNS:,} columns")
+    return rows
 
 
 def _plain(name: object) -> str:
@@ -115,7 +122,6 @@ def _named(path: Path, row: Row, columns: Columns | None) -> Layout | None:
 
 def _headed(path: Path, rows: list[Row], delimiter: str) -> Table:
     names = [str(cell) for cell in rows[0].cells]
-    require(len(names) <= MAX_COLUMNS, f"{path}: more than {MAX_COLUMNS:,} columns")
     while not names[-1]:
         names.pop()
     _check_widths(path, rows, len(names), delimiter)
@@ -146,12 +152,12 @@ def _headless(
         layout = Layout(*texts, *scores)
     else:
         raise _unknown_columns(path, rows[0], columns)
-    if layout.score is not None and number(rows[0].text(layout.score)) is None:
+    unscored = layout.score is not None and number(rows[0].text(layout.score)) is None
+    if unscored or rows[0].cells[:2] == ["0", "1"]:  # pandas numbers the columns that have no name
         raise QtlError(
             f"{path}, line {rows[0].line}: {_shown(rows[0])} is neither a scored pair nor a header "
             f"with usual names, such as sentence1, sentence2 and score. {NAMING_HINT}"
         )
-    require(width <= MAX_COLUMNS, f"{path}: more than {MAX_COLUMNS:,} columns")
     _check_widths(path, rows, width, delimiter)
     names = dict(zip(layout, ("sentence1", "sentence2", "score"), strict=False))
     header = [names.get(column, f"column{column + 1}") for column in range(width)]

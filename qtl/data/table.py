@@ -73,7 +73,7 @@ def number(cell: str) -> float | None:
 
 
 def split_rows(text: str, delimiter: str) -> Iterator[Row]:
-    """The rows that are not empty.
+    """The rows that are not empty. One that is too wide is cut off past the limit, and is the last.
 
     A cell is quoted only if its closing quote ends it. Any other quote is text, where the csv
     module would drop it or let it swallow the rows that follow.
@@ -89,6 +89,9 @@ def split_rows(text: str, delimiter: str) -> Iterator[Row]:
             line += len(_LINE_END.findall(inside))
         cell = cell.strip()
         cells.append(cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell)
+        if len(cells) > MAX_COLUMNS:
+            yield Row(first, cells)
+            return
         if end != delimiter:
             if any(cells):
                 yield Row(first, cells)

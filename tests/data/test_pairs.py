@@ -147,6 +147,8 @@ def test_a_pair_of_words_like_a_header_is_kept():
         ("x,y,1\nx,y,2\nx,y,z,3\n", "line 3: 4 cells, where 3"),
         ("x,y,\nx,y,1\nx,y,2\n", "line 1: .* neither a scored pair nor a header"),
         ("foo,bar,baz\nx,y,1\n", r"line 1: .*data\.columns"),
+        ("0,1,2\nx,y,1\nx,y,2\n", "line 1: .* neither a scored pair nor a header"),
+        ("a,b,score\nx,y,1" + "," * 1000 + "\nx,y,2", "line 2: more than 1,000 columns"),
         ("1,x,y\n2,x,z\n", "line 1: cannot find two sentences and a score"),
         ("x,y,1\na,b,score\nx,y,2\n", "line 2: the score 'score'"),
         ("a,b,score,similarity\nx,y,1,2\n", "line 1: only one of .*'score', 'similarity'"),
