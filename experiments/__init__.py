@@ -1,0 +1,1 @@
+"""Studies and benchmarks that use qtl as a library."""
