@@ -21,6 +21,7 @@ class Progress:
     def __init__(self, jobs: Sequence[Job], skipped: Mapping[int, Entry], journal: Journal) -> None:
         self.entries = [skipped.get(number, Entry("waiting")) for number in range(len(jobs))]
         self._labels = _labels(jobs)
+        self.columns = list(self._labels[0])
         self._journal = journal
         self._epochs = {
             n: job.settings.recipe.epochs for n, job in enumerate(jobs) if n not in skipped
@@ -104,7 +105,7 @@ class Progress:
             [*label.values(), status, *_figures(entry)]
             for label, status, entry in zip(self._labels, statuses, self.entries, strict=True)
         ]
-        headers = [*self._labels[0], "status", *FIGURES]
+        headers = [*self.columns, "status", *FIGURES]
         failures = [
             f"FAILED {self._name(number)}: {entry.error}"
             for number, entry in enumerate(self.entries)

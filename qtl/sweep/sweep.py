@@ -13,7 +13,7 @@ from qtl.sweep.job import Job
 from qtl.sweep.journal import Entry, Journal
 from qtl.sweep.launch import fit_to_cores, launch
 from qtl.sweep.places import place_of
-from qtl.sweep.progress import Progress, say
+from qtl.sweep.progress import FIGURES, Progress, say
 from qtl.tracking.store import Store, check_server
 from qtl.tracking.ui import directions
 
@@ -38,6 +38,7 @@ def run_sweep(
     folder = Path(master.hydra.sweep.dir)
     journal = Journal(folder / f".journal-{name}")
     progress = Progress(jobs, skipped, journal)
+    store.save_view(name, progress.columns, list(FIGURES))
     if to_do:
         _prepare(folder, journal)
         fit_to_cores(master.hydra.launcher, len(to_do), max(job.settings.threads for job in jobs))

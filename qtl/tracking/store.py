@@ -1,8 +1,9 @@
 """qtl's experiment in an MLflow store."""
 
+import json
 import time
-from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,19 @@ from qtl.tracking.address import (
 from qtl.tracking.liveness import is_abandoned
 
 SWEEPS_KEPT = 50  # in a run's `sweeps` tag, which has a limited length
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # MLflow, SQLAlchemy, the driver and the system each have their own
+        uri = store_uri()
+        cause = str(error).strip().partition("\n")[0].replace(uri, without_password(uri))
+        raise QtlError(
+            f"Cannot use the MLflow store at {without_password(uri)}: {cause}\n"
+            "MLFLOW_TRACKING_URI may name another: sqlite:///runs.db or http://host:5000."
+        ) from error
 
 
 @dataclass(frozen=True)
@@ -60,16 +74,35 @@ class Store:
             if not (token := page.token):
                 return
 
+    @_explained()
     def finished(self) -> dict[str, Run]:
         """The newest finished run of each signature."""
         runs = list(self.runs("attributes.status = 'FINISHED'"))
         return {run.data.tags["signature"]: run for run in reversed(runs)}
 
+    @_explained()
     def adopt(self, run: Run, sweep: str) -> None:
         """Let the UI list an earlier run among those of a sweep that skipped it."""
         sweeps = [*run.data.tags.get("sweeps", "").split(), sweep]
         self.client.set_tag(run.info.run_id, "sweeps", " ".join(sweeps[-SWEEPS_KEPT:]))
 
+    @_explained()
+    def save_view(self, sweep: str, params: Iterable[str], metrics: Sequence[str]) -> None:
+        """Add the sweep to the UI's menu of views: its runs, with these columns, best first."""
+        state = {
+            "searchFilter": f"tags.sweeps LIKE '%{sweep}%'",
+            "selectedColumns": [
+                *(f"params.`{key}`" for key in params),
+                *(f"metrics.`{key}`" for key in metrics),
+            ],
+            "orderByKey": f"metrics.`{metrics[0]}`",
+            "orderByAsc": False,
+        }
+        view = {"name": sweep, "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+        key = f"mlflow.sharedViewState.{sweep}"
+        self.client.set_experiment_tag(self.experiment_id, key, json.dumps(view))
+
+    @_explained()
     def mark_killed(self, ended_sweep: str | None = None) -> int:
         """End the runs that claim to be running, but whose process or sweep is gone."""
         dead = [
@@ -105,17 +138,11 @@ def _lock(uri: str) -> FileLock | nullcontext[None]:
     return FileLock(f"{file}.lock") if file else nullcontext()
 
 
+@_explained()
 def _connect(uri: str, name: str) -> tuple[MlflowClient, Experiment | None]:
-    try:
-        with _lock(uri):
-            client = MlflowClient(uri)
-            return client, client.get_experiment_by_name(name)
-    except Exception as error:  # MLflow, SQLAlchemy, the driver and the system each have their own
-        cause = str(error).strip().partition("\n")[0].replace(uri, without_password(uri))
-        raise QtlError(
-            f"Cannot use the MLflow store at {without_password(uri)}: {cause}\n"
-            "MLFLOW_TRACKING_URI may name another: sqlite:///runs.db or http://host:5000."
-        ) from error
+    with _lock(uri):
+        client = MlflowClient(uri)
+        return client, client.get_experiment_by_name(name)
 
 
 def _create(client: MlflowClient, name: str, database: Path | None) -> Experiment:
