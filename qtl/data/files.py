@@ -80,6 +80,11 @@ class Files(Source):
                 f"{pairs.path}: too few different pairs, which leaves {len(pairs)} for the {split} "
                 f"split. Each of the three splits needs at least {MIN_PAIRS}.",
             )
+            require(
+                np.ptp(pairs.scores),
+                f"{pairs.path}: every score in the {split} split, of {len(pairs)} pairs, is "
+                f"{pairs.scores[0]:g}. A correlation needs scores that differ.",
+            )
         return Corpus(splits["train"], splits["dev"], splits["test"], score_range)
 
     def given_trees(self, shape: Shape) -> GivenTrees:
@@ -96,9 +101,7 @@ class Files(Source):
 
 
 def _rounded_range(train: PairsFile) -> tuple[float, float]:
-    low, high = train.scores.min(), train.scores.max()
-    require(low < high, f"{train.path}: every score is {low:g}, so there is nothing to learn")
-    return float(math.floor(low)), float(math.ceil(high))
+    return float(math.floor(train.scores.min())), float(math.ceil(train.scores.max()))
 
 
 def _check_range(pairs: PairsFile, low: float, high: float) -> None:

@@ -1,0 +1,123 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import qtl
+from qtl.data.demo import Demo
+from qtl.data.pairs import read_pairs, write_pairs
+from qtl.data.trees import Chain, Given
+from qtl.predict import main
+from qtl.training.settings import Model, Recipe, Settings
+
+DEMO = Demo(train_pairs=50, dev_pairs=10, test_pairs=10)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """The folders of two small runs, by their kind of trees."""
+    folders = {}
+    for trees in (Chain(), Given()):
+        folders[trees.kind] = tmp_path_factory.mktemp(trees.kind)
+        settings = Settings(Model(hidden=8), recipe=Recipe(epochs=1), data=DEMO, trees=trees)
+        qtl.train(settings).save(folders[trees.kind])
+    return folders
+
+
+@pytest.fixture
+def predict(runs, capfd):
+    """Run the command on pairs.csv, at first the test split. Returns its output and its errors."""
+
+    def run(*arguments, trees="chain"):
+        main([str(runs[trees] / "model.safetensors"), "pairs.csv", *arguments])
+        return capfd.readouterr()
+
+    test = DEMO.corpus().test
+    write_pairs("pairs.csv", test.left, test.right, test.scores)
+    return run
+
+
+def column(name, text, delimiter=","):
+    return [row[name] for row in csv.DictReader(io.StringIO(text), delimiter=delimiter)]
+
+
+def assert_scores_are_the_runs(text, folder):
+    expected = column("predicted", (folder / "predictions.tsv").read_text(), "\t")
+    scores = np.array(column("predicted", text), float)
+    np.testing.assert_allclose(scores, np.array(expected, float), atol=1e-3)
+
+
+def test_scores_and_metrics_are_the_runs(predict, runs):
+    out, err = predict()
+    assert_scores_are_the_runs(out, runs["chain"])
+    metrics = json.loads((runs["chain"] / "metrics.json").read_text())
+    _, pearson, _, mse, *_ = err.replace(",", "").split()
+    assert float(pearson) == pytest.approx(metrics["test_pearson"], abs=1e-3)
+    assert float(mse) == pytest.approx(metrics["test_mse"], abs=1e-3)
+
+
+def test_other_columns_are_kept_and_unknown_words_reported(predict, caplog):
+    Path("pairs.csv").write_text("note;x;y;predicted\nmine;A dog;A wombat;old\n")
+    out, err = predict("--columns", "x,y")
+    assert out.startswith("note;x;y;predicted\nmine;A dog;A wombat;")
+    assert 1 <= float(*column("predicted", out, ";")) <= 5
+    assert "Pearson" not in err
+    assert "wombat" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["pairs.csv", "new/out.tsv", "out.jsonl"])
+def test_the_output_can_be_read_again(predict, name):
+    before = read_pairs("pairs.csv")
+    assert predict("--out", name).out == ""
+    after = read_pairs(name, ["sentence1", "sentence2", "predicted"])
+    assert (after.left, after.right) == (before.left, before.right)
+
+
+def test_formulas_stay_text(predict):
+    Path("pairs.csv").write_text("=1+1 dog,@cat,-1\n-a dog,+cat,2\n")
+    out = predict().out
+    assert column("sentence1", out) == ["'=1+1 dog", "'-a dog"]
+    assert column("sentence2", out) == ["'@cat", "'+cat"]
+    assert column("score", out) == ["-1", "2"]
+
+
+def test_a_failure_names_the_line_and_destroys_nothing(predict, runs):
+    contents = f"a,b\nA dog,A cat\nA dog,{'cat ' * 2001}\n"
+    Path("pairs.csv").write_text(contents)
+    with pytest.raises(SystemExit, match=r"pairs\.csv, line 3: .*2,001 words"):
+        predict("--out", "pairs.csv")
+    assert Path("pairs.csv").read_text() == contents
+    with pytest.raises(SystemExit, match="would overwrite"):
+        predict("--out", str(runs["chain"] / "model.safetensors"))
+
+
+def test_a_model_takes_other_trees_only_when_told(predict, runs):
+    data = Settings(data=DEMO).dataset()
+    with Path("p.conllu").open("w") as file:
+        for tree in data.trees:
+            for n, (word, parent) in enumerate(zip(tree.words, tree.parents, strict=True), 1):
+                print(n, word, *"____", parent, "dep", *"__", sep="\t", file=file)
+            print(file=file)
+    assert_scores_are_the_runs(predict("--parses", "p.conllu", trees="given").out, runs["given"])
+
+    with pytest.raises(SystemExit, match=r"^error: (?!pairs).*synthetic demo"):
+        predict(trees="given")
+    with pytest.raises(SystemExit, match="--trees given"):
+        predict("--parses", "p.conllu")
+    assert len(column("predicted", predict("--trees", "chain", trees="given").out)) == 10
+    assert len(column("predicted", predict("--trees", "given", "--parses", "p.conllu").out)) == 10
+
+
+def test_the_command_imports_nothing_heavy(predict, runs):
+    model = runs["chain"] / "model.safetensors"
+    command = [sys.executable, "-X", "importtime", "-m", "qtl.predict", model, "pairs.csv"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout == predict().out
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"torch", "hydra", "mlflow", "pandas", "tqdm", "filelock", "stanza"}
