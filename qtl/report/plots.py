@@ -104,8 +104,9 @@ def _panels(cells: pd.DataFrame, x: str, title: str) -> tuple[Figure, list[Axes]
     figure = Figure(figsize=(11, 5.6))
     panels = list(figure.subplots(1, len(RECIPES), sharex=True, sharey=True, squeeze=False)[0])
     for axes, recipe in zip(panels, RECIPES, strict=True):
-        axes.set_title(PANELS[recipe])
-        for _, cell in cells[(cells["recipe"] == recipe) & (cells["seeds"] > 0)].iterrows():
+        measured = cells[(cells["recipe"] == recipe) & (cells["seeds"] > 0)]
+        axes.set_title(PANELS[recipe] + (" (no runs)" if measured.empty else ""))
+        for _, cell in measured.iterrows():
             colour = COLOURS[cell["quant"]]
             face = colour if cell["layernorm"] == "off" else "none"
             _point(axes, cell[x], cell, color=colour, marker=MARKERS[cell["model"]], mfc=face)
