@@ -1,0 +1,2 @@
+# BinaryConnect with random rounding while training.
+_target_: qtl.nn.quantizers.StochasticBinaryConnect

@@ -1,0 +1,3 @@
+# DoReFa-Net, at 2 to 8 bits.
+_target_: qtl.nn.quantizers.DoReFa
+bits: 4

@@ -1,0 +1,2 @@
+defaults: [dorefa, _self_]
+bits: 4

@@ -1,0 +1,3 @@
+# Learned step size quantization, at 2 to 8 bits.
+_target_: qtl.nn.quantizers.LSQ
+bits: 4

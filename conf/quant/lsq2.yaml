@@ -1,0 +1,2 @@
+defaults: [lsq, _self_]
+bits: 2

@@ -1,0 +1,1 @@
+"""Numba kernels that CPU training and the runtime share. Nothing here imports torch."""

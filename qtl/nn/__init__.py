@@ -1,0 +1,1 @@
+"""The model: quantizers, quantized gates, the two cells and the head."""

@@ -1,0 +1,133 @@
+"""The contract that every quantizer keeps."""
+
+from abc import ABC, abstractmethod
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self, dataclass_transform
+
+import torch
+from torch import Tensor, nn
+
+from qtl.errors import QtlError, require
+
+ROW, MATRIX = -1, (-2, -1)  # the axes to reduce over, for a value per row or per gate
+
+
+class Code(NamedTuple):
+    """Quantized matrices: W_q[gate, row, column] = levels[gate, row, codes[gate, row, column]]."""
+
+    codes: Tensor  # [gates, rows, columns] whole numbers from 0, in any dtype
+    levels: Tensor  # broadcasts to [gates, rows, at most 2 ** bits]
+
+    def values(self) -> Tensor:
+        return self.levels.expand(*self.codes.shape[:-1], -1).gather(-1, self.codes.long())
+
+
+@dataclass_transform()
+class Quantizer(nn.Module, ABC):
+    """A subclass sets `bits` and writes `encode`. Its annotated fields are its hyperparameters.
+
+    `w` is always a stack of gates' matrices, [gates, rows, columns]; a row is one output unit.
+    Each stack has its own copy of the quantizer.
+    """
+
+    bits: int
+
+    @abstractmethod
+    def encode(self, w: Tensor) -> tuple[Tensor, Tensor]:
+        """The codes and levels of `w`, as in `Code`. Learned levels get their true gradient."""
+
+    def surrogate(self, w: Tensor) -> Tensor:
+        """The function whose gradient stands in for that of rounding. By default w itself."""
+        return w
+
+    def start(self, w: Tensor) -> None:
+        """Create any learned parameters, given the starting weights."""
+
+    def constrain(self, w: Tensor) -> None:
+        """Change the float weights in place after each step, for example to clip them."""
+
+    def forward(self, w: Tensor) -> Tensor:
+        values = Code(*self.encode(w.detach())).values()
+        quantized: Tensor = _StandIn.apply(values, self.surrogate(w))  # type: ignore[no-untyped-call]
+        return quantized
+
+    def copy_for(self, w: Tensor) -> Self:
+        """A copy, started on these weights."""
+        copy = deepcopy(self)
+        copy.start(w.detach())
+        return copy
+
+    def checked(self, w: Tensor) -> Code:
+        """`encode`, held to the contract."""
+        name = type(self).__name__
+        require(getattr(self, "bits", None) in range(1, 9), f"{name}.bits must be from 1 to 8")
+        codes, levels = self.encode(w.detach())
+        require(
+            codes.shape == w.shape,
+            f"{name} gives codes of shape {list(codes.shape)} for weights of {list(w.shape)}",
+        )
+        try:
+            count = levels.expand(*w.shape[:-1], -1).shape[-1]
+        except RuntimeError:
+            raise QtlError(
+                f"{name} gives levels of shape {list(levels.shape)}, which do not broadcast to "
+                f"[{len(w)} gates, {w.shape[1]} rows, levels]"
+            ) from None
+        require(levels.dtype == w.dtype, f"{name} gives levels of {levels.dtype}, not {w.dtype}")
+        require(count <= 2**self.bits, f"{name} has {count} levels, too many for bits={self.bits}")
+        require(
+            (codes == codes.long().clamp(0, count - 1)).all(),
+            f"{name} has {count} levels, so its codes must be whole numbers from 0 to {count - 1}",
+        )
+        return Code(codes.long(), levels.detach())
+
+    # What makes every subclass both a dataclass and a torch module, with no boilerplate of its own.
+
+    def __init_subclass__(cls) -> None:
+        cls.__hash__ = nn.Module.__hash__  # type: ignore[method-assign]
+        dataclass(cls)
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        quantizer = super().__new__(cls)
+        nn.Module.__init__(quantizer)
+        return quantizer
+
+
+class FullPrecision(Quantizer):
+    """No quantization: the float weights are used and stored as they are."""
+
+    bits = 32
+
+    def encode(self, w: Tensor) -> Code:
+        raise TypeError("full-precision weights have no codes")
+
+    def forward(self, w: Tensor) -> Tensor:
+        return w
+
+
+def at_least(x: Tensor, bound: Tensor | float) -> Tensor:
+    """`x >= bound` as floats, 0 or 1. On a CPU it is several times faster than Booleans are."""
+    return torch.ge(x, bound, out=torch.empty_like(x))
+
+
+def above(x: Tensor, bound: Tensor | float) -> Tensor:
+    """`x > bound`, likewise."""
+    return torch.gt(x, bound, out=torch.empty_like(x))
+
+
+def grid(low: int, high: int, like: Tensor) -> Tensor:
+    """The whole numbers from `low` to `high`, with the dtype and device of `like`."""
+    return torch.arange(low, high + 1, dtype=like.dtype, device=like.device)
+
+
+class _StandIn(torch.autograd.Function):
+    """Exactly `values`, with their gradient sent to `surrogate` as well."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, surrogate: Tensor) -> Tensor:
+        return values
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        return gradient, gradient

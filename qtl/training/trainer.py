@@ -1,0 +1,86 @@
+"""Steps of gradient descent, an epoch at a time."""
+
+import math
+
+import numpy as np
+import torch
+
+from qtl.data.dataset import Dataset, Split
+from qtl.errors import QtlError
+from qtl.kernels.schedule import plan, plant
+from qtl.nn.network import Network, summed_loss, targets
+from qtl.nn.quantizers import FullPrecision
+from qtl.training.optimizers import OPTIMIZERS, SCHEDULES
+from qtl.training.settings import Recipe
+
+
+class Diverged(QtlError):
+    def __init__(self, when: str) -> None:
+        super().__init__(f"the loss turned NaN {when}. Try a lower recipe.lr.")
+
+
+class Trainer:
+    """Each epoch has all the gold pairs and a fresh draw of the extra ones, shuffled together."""
+
+    def __init__(
+        self, network: Network, recipe: Recipe, data: Dataset, extra: Split | None, seed: int
+    ) -> None:
+        self.network, self.recipe, self.random = network, recipe, np.random.default_rng(seed)
+        self.forest = plant(data.trees, data.vocabulary)
+        splits = [data.train, *filter(None, [extra])]
+        self.pairs = np.concatenate([split.pairs for split in splits])
+        scores = torch.from_numpy(np.concatenate([split.scores for split in splits]))
+        classes, device = network.head.out.out_features, network.vectors.device
+        self.targets = targets(scores, data.score_range, classes).to(device)
+        self.gold = len(data.train)
+
+        stacks = network.cell.stacks().values()
+        self.quantized = [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
+        for gates in self.quantized:
+            gates.weight.requires_grad_(recipe.matrices != "frozen")
+        self.parameters = [p for p in network.parameters() if p.requires_grad]
+        self.optimizer = OPTIMIZERS[recipe.optimizer](
+            self.parameters, lr=recipe.lr, weight_decay=recipe.weight_decay, fused=True
+        )
+
+    def epoch(self, number: int) -> float:
+        """Train for an epoch, counted from 1, and return the mean loss of its pairs."""
+        recipe, extra = self.recipe, len(self.pairs) - self.gold
+        drawn = self.gold + self.random.permutation(extra)[: recipe.extra_per_epoch]
+        order = self.random.permutation(np.concatenate([np.arange(self.gold), drawn]))
+        pairs, p = self.pairs[order], self.targets[torch.from_numpy(order)]
+
+        self.network.train()
+        total = 0.0
+        for start in range(0, len(order), recipe.batch_size):
+            batch = slice(start, start + recipe.batch_size)
+            done = number - 1 + (start + len(pairs[batch]) / 2) / len(order)
+            rate = recipe.lr * SCHEDULES[recipe.schedule](done / recipe.epochs)
+            try:
+                total += self._step(pairs[batch].T.ravel(), p[batch], rate)
+            except (RuntimeError, IndexError):  # as a code out of range raises
+                self._explain(number)
+                raise
+            if not math.isfinite(total):
+                raise Diverged(f"in epoch {number}")
+        self._explain(number)
+        return total / len(order)
+
+    def _step(self, sentences: np.ndarray, p: torch.Tensor, rate: float) -> float:
+        loss = summed_loss(self.network(plan(self.forest, sentences)), p)
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.optimizer.param_groups[0]["lr"] = rate
+        self.optimizer.step()
+        for parameter in self.parameters:
+            parameter.grad = None
+        for gates in self.quantized:
+            if gates.weight.requires_grad:
+                gates.quant.constrain(gates.weight.detach())
+        return loss.item()
+
+    def _explain(self, epoch: int) -> None:
+        """Raise the error that a user can act on, if the weights or a quantizer are at fault."""
+        if not all(parameter.sum().isfinite() for parameter in self.parameters):
+            raise Diverged(f"in epoch {epoch}") from None
+        for gates in self.quantized:
+            gates.quant.checked(gates.weight)
