@@ -17,6 +17,7 @@ from qtl.errors import QtlError
 log = logging.getLogger(__name__)
 
 BATCH = 500  # texts; Stanza cuts them into its own smaller batches
+PIECE = 200  # words; the dependency parser's memory reached 20 GB on one sentence of 2,000
 
 
 def _dependencies(sentence: Any) -> Tree:
@@ -57,7 +58,7 @@ def parse_in_batches(
         for index, document in enumerate(documents, start):
             check_length(sum(len(sentence.words) for sentence in document.sentences), index)
         try:
-            documents = pipeline.bulk_process(documents, processors=processors)
+            documents = pipeline.bulk_process([*map(_in_pieces, documents)], processors=processors)
             return [join([*map(tree_of, document.sentences)], shape) for document in documents]
         except Exception as error:  # one sentence that Stanza gives up on fails its whole batch
             if end - start == 1:
@@ -69,6 +70,20 @@ def parse_in_batches(
             end = min(start + BATCH, len(texts))
             yield dict(zip(texts[start:end], parse(start, end), strict=True))
             progress.update(end - start)
+
+
+def _in_pieces(document: Any) -> Any:
+    """A tokenized document, with each run-on sentence cut into several."""
+    sentences = [[word.text for word in sentence.words] for sentence in document.sentences]
+    if max(map(len, sentences)) <= PIECE:
+        return document
+    return stanza.Document(
+        [
+            [{"id": n, "text": word} for n, word in enumerate(words[start : start + PIECE], 1)]
+            for words in sentences
+            for start in range(0, len(words), PIECE)
+        ]
+    )
 
 
 @lru_cache(maxsize=1)

@@ -154,8 +154,6 @@ def test_errors_name_the_file_the_line_and_the_cause(parses, shape, content, mes
 def test_every_tree_of_a_real_treebank_is_found_and_runs_through_the_cell(tmp_path):
     from stanza.utils.conll import CoNLL
 
-    from qtl.training.settings import Recipe, Settings
-
     path = Path(os.environ["QTL_MIRROR"], "samples/en_ewt-ud-dev.conllu")
     sentences = CoNLL.conll2doc(str(path)).sentences
     trees = [Tree([w.text for w in s.words], [w.head for w in s.words]) for s in sentences]
@@ -164,7 +162,7 @@ def test_every_tree_of_a_real_treebank_is_found_and_runs_through_the_cell(tmp_pa
     find = Parses([path], Shape.DEPENDENCY).tree
     assert [find(s.text) for s in sentences] == [firsts[tree.words] for tree in trees]
 
-    qtl.train(Settings(data=Demo(), recipe=Recipe(epochs=1))).save(tmp_path)
+    qtl.train(qtl.Settings(data=Demo(), recipe=qtl.Recipe(epochs=1))).save(tmp_path)
     states = qtl.load(tmp_path / "model.safetensors").embed(trees)
     assert states.shape == (2001, 150)
     assert np.isfinite(states).all()

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -12,8 +13,11 @@ import pytest
 
 import qtl
 from qtl.data.demo import Demo
+from qtl.data.files import Files
+from qtl.data.pairs import write_pairs
 from qtl.data.tree import Shape
 from qtl.data.trees import Stanza, TextError, maker_for
+from qtl.data.vectors import Vectors
 from qtl.errors import QtlError
 from tests.data.trees.nested import nested
 
@@ -68,6 +72,13 @@ def test_several_sentences_make_one_tree(models):
     assert both == [(*one, two)] * 2
     one, two, *both = map(nested, Stanza(dir=models).parse(texts, Shape.BINARY))
     assert both == [(one, two)] * 2
+
+
+def test_a_run_on_sentence_is_parsed_in_pieces(models, monkeypatch):
+    monkeypatch.setattr("qtl.data.trees.pipeline.PIECE", 7)
+    (tree,) = Stanza(dir=models).parse([f"{ONE[:-1]} {TWO[:-1]}"], Shape.BINARY)
+    pieces = [" ".join(re.findall(r"\w+", str(piece))) for piece in nested(tree)]
+    assert pieces == [ONE[:-1], TWO[:-1]]
 
 
 def test_a_text_that_only_stanza_finds_too_long_is_named(models):
@@ -154,11 +165,6 @@ def test_without_a_network_the_message_says_what_to_do(tmp_path):
 
 @pytest.mark.parametrize("cell", ["childsum", "binary"])
 def test_from_a_file_of_pairs_to_a_model_that_parses_new_text(models, tmp_path, cell):
-    from qtl.data.files import Files
-    from qtl.data.pairs import write_pairs
-    from qtl.data.vectors import Vectors
-    from qtl.training.settings import Model, Recipe, Settings
-
     demo = Demo(train_pairs=300, test_pairs=60)
     corpus, own = demo.corpus(), demo.own_vectors()
     paths = {split: tmp_path / f"{split}.tsv" for split in ("train", "test")}
@@ -169,9 +175,9 @@ def test_from_a_file_of_pairs_to_a_model_that_parses_new_text(models, tmp_path, 
     (tmp_path / "glove.txt").write_text("".join(f"{word} {' '.join(row)}\n" for word, row in rows))
 
     result = qtl.train(
-        Settings(
-            model=Model(cell=cell, hidden=32),
-            recipe=Recipe(epochs=20),
+        qtl.Settings(
+            model=qtl.Model(cell=cell, hidden=32),
+            recipe=qtl.Recipe(epochs=20),
             data=Files(**paths),
             trees=Stanza(dir=models),
             vectors=Vectors(tmp_path / "glove.txt"),
