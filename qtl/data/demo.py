@@ -67,7 +67,7 @@ class Demo(Source):
 
     name = "demo"
 
-    train_pairs: int = 600
+    train_pairs: int = 400
     dev_pairs: int = 100
     test_pairs: int = 200
     width: int = 24

@@ -13,14 +13,14 @@ from qtl.errors import QtlError
 @pytest.mark.parametrize("shape", Shape)
 def test_every_sentence_has_its_tree_and_vectors(shape):
     data = load_dataset(Demo(), Given(), Vectors(), shape)
-    assert (len(data.train), len(data.dev), len(data.test)) == (600, 100, 200)
+    assert (len(data.train), len(data.dev), len(data.test)) == (400, 100, 200)
     assert "synthetic" in data.trees_origin["source"]
     for text, tree in zip(data.texts, data.trees, strict=True):
         assert list(tree.words) == tokenize(text)
         assert len(tree.parents) == shape.nodes(len(tree.words))
         assert UNKNOWN not in data.vocabulary.rows(tree.words)
     pairs = np.concatenate([data.train.pairs, data.dev.pairs, data.test.pairs])
-    assert len({frozenset(pair) for pair in pairs}) == 900
+    assert len({frozenset(pair) for pair in pairs}) == 700
 
 
 def test_the_seed_decides_the_data():
