@@ -41,7 +41,9 @@ def code_files(classes: tuple[type, ...]) -> set[Path]:
     while waiting:
         name = waiting.pop()
         file = _source(name)
-        if file and file not in files and _counts(file, name.partition(".")[0] in own_packages):
+        if file is None or file in files:
+            continue
+        if QUANTIZERS in file.parents or is_users(file) or name.partition(".")[0] in own_packages:
             files.add(file)
             waiting += _imports(file, name)
     return files
@@ -51,11 +53,10 @@ def digest(parts: Iterable[str]) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
 
 
-def _counts(file: Path, in_own_package: bool) -> bool:
-    if PACKAGE in file.parents:
-        return QUANTIZERS in file.parents
-    installed = "site-packages" in file.parts or LIBRARIES & set(file.parents)
-    return in_own_package or not installed
+def is_users(file: Path) -> bool:
+    """Whether a file is neither qtl's nor an installed library's."""
+    installed = "site-packages" in file.parts or {PACKAGE, *LIBRARIES} & set(file.parents)
+    return file.suffix == ".py" and not installed
 
 
 def _qtl_module(file: Path) -> str:

@@ -1,16 +1,19 @@
 """Configs → typed settings, checked against the annotations of the classes that they name."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
+from traceback import extract_tb
 from typing import Any, get_args, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from qtl.errors import QtlError, require
+from qtl.sweep.code import is_users
 from qtl.sweep.composer import AXES, Composer, Config
 from qtl.training.settings import Settings
 
@@ -46,14 +49,6 @@ class Option:
         paths = frozenset(name for name, field in fields.items() if _has_path(field.annotation))
         return Option(target, values, paths)
 
-    def build(self, group: str) -> Any:
-        try:
-            return self.target(**self.values)
-        except QtlError:
-            raise
-        except Exception as error:  # the class may be the user's
-            raise QtlError(f"{group}: cannot make a {self.target.__name__}: {error}") from error
-
 
 @dataclass(frozen=True)
 class Options:
@@ -73,8 +68,12 @@ class Options:
         )
 
     def settings(self) -> Settings:
-        parts = {group: option.build(group) for group, option in self.groups.items()}
-        return Settings(**parts, **{k: v for k, v in self.scalars.items() if k != "rerun"})
+        parts = {key: value for key, value in self.scalars.items() if key != "rerun"}
+        for group, option in self.groups.items():
+            with _users_code(f"{group}: cannot make a {option.target.__name__}"):
+                parts[group] = option.target(**option.values)
+        with _users_code(f"{type(parts['quant']).__name__} fails on a trial matrix"):
+            return Settings(**parts)
 
     def dotted(self, *, paths: bool) -> dict[str, str]:
         """The fields that hold paths, or all the others, as `recipe.lr` → `0.025`."""
@@ -94,14 +93,22 @@ def settings_for(overrides: Sequence[str], config_dir: Path | None = None) -> Se
     return Options.read(composer.config(jobs[0])).settings()
 
 
-def _locate(group: str, name: str) -> type:
+@contextmanager
+def _users_code(failure: str) -> Iterator[None]:
+    """An option's class may be the user's own: name the line of it that failed."""
     try:
+        yield
+    except QtlError:
+        raise
+    except Exception as error:
+        frames = [f for f in extract_tb(error.__traceback__) if is_users(Path(f.filename))]
+        line = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+        raise QtlError(f"{failure}: {type(error).__name__}: {error}{line}") from error
+
+
+def _locate(group: str, name: str) -> type:
+    with _users_code(f"{group}: cannot load {name} from the working directory or --config-dir"):
         target = resolve_name(":".join(name.rsplit(".", 1)))
-    except Exception as error:  # importing the user's module runs it
-        raise QtlError(
-            f"{group}: cannot load {name}: {type(error).__name__}: {error}\n"
-            "Your own module may lie in the working directory or in --config-dir."
-        ) from error
     if not isinstance(target, type):
         raise QtlError(f"{group}: {name} is not a class.")
     return target

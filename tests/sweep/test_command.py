@@ -1,0 +1,107 @@
+"""The real command, in processes of its own. Starting one is slow, so each shows several things."""
+
+import json
+import re
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from mlflow import MlflowClient
+
+JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+
+
+def statuses(lab, seed):
+    runs = lab.runs()
+    return sorted(runs[runs["params.seed"] == str(seed)].status)
+
+
+@pytest.mark.parametrize(("argument", "status"), [("--help", 0), ("quant=bwn,bnw", 1)])
+def test_help_and_typing_errors_load_neither_torch_nor_mlflow(lab, argument, status):
+    command = lab.start(sys.executable, "-X", "importtime", "-m", "qtl.run", "-m", argument)
+    output = lab.finish(command, status)
+    assert "bc_stochastic, bwn" in output
+    assert not re.search(r"\| +(torch|mlflow|numpy)$", output, re.MULTILINE)
+
+
+def test_a_mistake_in_the_last_job_is_found_before_the_first_starts(lab):
+    output = lab.finish(lab.sweep("recipe.epochs=1,0"), status=1)
+    assert re.fullmatch(r"Error: .*epochs.*\n", output)
+    assert not [*lab.folder.glob("multirun"), *lab.folder.glob("mlflow.db")]
+
+
+@pytest.fixture(scope="module")
+def first_outputs(shared_lab):
+    """A sweep and a single run, started at once on a new store."""
+    sweep = shared_lab.sweep("model=childsum,binary", "quant=bwn,raises")
+    single = shared_lab.python("qtl.run", "data=demo", "quant=twn", "recipe.epochs=2", "seed=1")
+    return shared_lab.finish(sweep, status=1), shared_lab.finish(single)
+
+
+def test_a_failing_job_costs_no_other_and_shows_twice(shared_lab, first_outputs):
+    output, _ = first_outputs
+    assert "4 runs to do." in output
+    assert "2 finished, 2 failed." in output
+    assert output.count("FAILED model=binary quant=raises: RuntimeError: a slip of the pen") == 2
+    assert "synthetic" in output
+    assert statuses(shared_lab, 0) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
+    (log,) = shared_lab.folder.glob("multirun/*/1/run.log")
+    assert "trouble.py" in log.read_text()
+
+
+def test_a_run_leaves_its_files_in_its_folder_and_in_mlflow(shared_lab, first_outputs):
+    assert "epoch 2/2" in first_outputs[1]
+    (folder,) = shared_lab.folder.glob("outputs/*")
+    (row,) = shared_lab.runs().query("`params.quant` == 'twn'").to_dict("records")
+    client = MlflowClient(f"sqlite:///{shared_lab.folder}/mlflow.db")
+    run = client.get_run(row["run_id"])
+    assert run.info.run_name == "childsum twn layernorm=off standard demo seed=1 recipe.epochs=2"
+    assert row["changed"] == "recipe.epochs=2"
+    assert json.loads((folder / "metrics.json").read_text()).items() <= run.data.metrics.items()
+    assert [m.step for m in client.get_metric_history(row["run_id"], "epoch_seconds")] == [1, 2]
+    assert yaml.safe_load((folder / "config.yaml").read_text())["recipe"]["epochs"] == 2
+    for name in ("config.yaml", "metrics.json", "predictions.tsv", "model.safetensors"):
+        logged = Path(client.download_artifacts(row["run_id"], name))
+        assert logged.read_bytes() == (folder / name).read_bytes()
+
+
+@pytest.mark.usefixtures("first_outputs")
+def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
+    lab = shared_lab
+    grid = ["quant=bc,waits", "model=childsum,binary", "seed=2"]
+
+    lab.hold()
+    stopped = lab.sweep(*grid)
+    lab.held(1)
+    stopped.send_signal(signal.SIGTERM)
+    assert "2 finished, 1 killed, 1 not started." in lab.finish(stopped, status=143)
+    assert statuses(lab, 2) == ["FINISHED", "FINISHED", "KILLED"]
+
+    lab.hold()
+    killed = lab.sweep(*grid, *JOBLIB)
+    workers = lab.held(2)
+    killed.kill()
+    lab.until(lambda: all(map(lab.has_ended, workers)))
+    assert statuses(lab, 2).count("RUNNING") == 2
+
+    lab.release()
+    output = lab.finish(lab.sweep(*grid))
+    assert "Marked 2 runs KILLED" in output
+    assert "2 runs to do; 2 finished before, skipped" in output
+    assert len(re.findall(r"bc +skipped +-?\d\.\d{4}", output)) == 2
+    assert statuses(lab, 2) == ["FINISHED"] * 4 + ["KILLED"] * 3
+
+
+@pytest.mark.usefixtures("first_outputs")
+def test_a_dead_worker_costs_no_other_job(shared_lab):
+    """Also: `rerun` forces a finished run, and a worker gives the same figures."""
+    output = shared_lab.finish(shared_lab.sweep("quant=dies,bwn", "rerun=true", *JOBLIB), status=1)
+    assert "1 failed, 1 finished." in output
+    assert output.count("FAILED model=childsum quant=dies: Its process died twice") == 2
+    runs = shared_lab.runs()
+    assert "RUNNING" not in set(runs.status)
+    ours = runs.query("status == 'FINISHED' and `params.quant` == 'bwn'")
+    twice = ours[ours["params.model"] == "childsum"]
+    assert (len(twice), twice.signature.nunique(), twice["metrics.test_mse"].nunique()) == (2, 1, 1)
