@@ -25,6 +25,6 @@ def report(plan: Plan) -> Iterator[str]:
     yield (
         f"Contenders take turns, and each one's best of {plan.rounds} rounds counts. The peers "
         "train in full precision, with the same cell, head, loss, optimizer and batch size. Their "
-        "trees and word numbers are prepared ahead, off the clock, and a short trial picks the "
-        "fastest of their options for each task."
+        "trees and word numbers are prepared off the clock, as qtl's are for training but not for "
+        "scoring, and a short trial picks DyNet's faster autobatching strategy for each task."
     )

@@ -11,5 +11,5 @@ class Plan:
     scored: int  # pairs scored in a round
 
 
-FULL = Plan(rounds=3, sick=4500, shaped=500, scored=500)
+FULL = Plan(rounds=3, sick=4500, shaped=250, scored=500)
 QUICK = Plan(rounds=1, sick=100, shaped=25, scored=25)

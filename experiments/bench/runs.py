@@ -29,7 +29,7 @@ def one_epoch(work: Workload, **choices: Any) -> Settings:
 
 
 def time_epoch(settings: Settings) -> Epoch:
-    """The first epoch of a run, so that whatever is planned once is on the clock too."""
+    """The last epoch's figures. As for the peers, trees become arrays off the clock."""
     curves: dict[str, float] = {}
     qtl.train(settings, on_epoch=lambda _, latest: curves.update(latest))
     return Epoch(curves["epoch_seconds"], curves["train_loss"])

@@ -16,13 +16,13 @@ from qtl.data.tree import Shape
 
 TIMES = 10
 RUN = """
-import os, sys, time, qtl
+import os, sys, time
 from pathlib import Path
+from qtl import Recipe, Settings, train
 from qtl.data.files import Files
 from qtl.data.trees import Balanced
 from qtl.data.vectors import Vectors
 from qtl.nn.quantizers import BWN
-from qtl.training.settings import Recipe, Settings
 
 folder = Path(sys.argv[1])
 os.environ["QTL_CACHE"] = str(folder)  # no vectors are cached yet; the kernels' cache is set by now
@@ -33,7 +33,7 @@ settings = Settings(quant=BWN(), recipe=recipe, data=data, trees=Balanced(), vec
 start = time.perf_counter()
 settings.dataset()
 print(time.perf_counter() - start)
-qtl.train(settings, on_epoch=lambda _, curves: print(curves["epoch_seconds"]))
+train(settings, on_epoch=lambda _, curves: print(curves["epoch_seconds"]))
 """
 Rewrite = Callable[[str], str]
 

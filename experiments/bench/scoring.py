@@ -85,11 +85,10 @@ def _speeds(work: Workload, files: dict[str, Path], plan: Plan) -> str:
 def _time_scoring(file: Path, way: str, work: Workload, random: Random) -> float:
     """Seconds a pair, from a model that has scored only one other pair."""
     model = qtl.load(file, trees="balanced" if way == "text" else None)
-    trees = work.scrambled(random).pairs
+    first, *trees = work.scrambled(random).pairs
     pairs = [(" ".join(a.words), " ".join(b.words)) for a, b in trees] if way == "text" else trees
-    model.score(*work.pairs[0])  # compiles
+    model.score(*first)  # compiles
     if way == "bulk":
-        model.score_many(work.pairs[:1])
         return seconds_of(lambda: model.score_many(pairs)) / len(pairs)
     return seconds_of(lambda: [model.score(a, b) for a, b in pairs]) / len(pairs)
 

@@ -55,7 +55,7 @@ class PytorchTreeLstm(base.Peer):
 
     def score(self, trees: Sequence[Any]) -> base.Floats:
         with torch.inference_mode():
-            return self._log_probabilities(trees).exp().numpy() @ base.RANKS
+            return np.asarray(self._log_probabilities(trees).exp()) @ base.RANKS
 
     def _log_probabilities(self, trees: Sequence[Any]) -> Tensor:
         batch = batch_tree_input(trees)
