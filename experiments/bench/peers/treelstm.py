@@ -55,7 +55,8 @@ class PytorchTreeLstm(base.Peer):
 
     def score(self, trees: Sequence[Any]) -> base.Floats:
         with torch.inference_mode():
-            return np.asarray(self._log_probabilities(trees).exp()) @ base.RANKS
+            scores: base.Floats = self._log_probabilities(trees).exp().numpy() @ base.RANKS
+        return scores
 
     def _log_probabilities(self, trees: Sequence[Any]) -> Tensor:
         batch = batch_tree_input(trees)
