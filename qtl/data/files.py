@@ -10,7 +10,7 @@ import numpy as np
 from qtl.data.pairs import PairsFile, check_columns, read_pairs
 from qtl.data.source import Corpus, GivenTrees, Source
 from qtl.data.tree import Shape
-from qtl.data.trees import Stanza, TreeMaker, tokenize
+from qtl.data.trees import Stanza, TreeMaker, sentence_key
 from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
@@ -115,7 +115,7 @@ def _check_range(pairs: PairsFile, low: float, high: float) -> None:
 def _hold_out(train: PairsFile, splits: list[str]) -> dict[str, PairsFile]:
     """Cut these splits from the training pairs. A pair and its copies or mirrors stay together."""
     keys = [
-        frozenset("".join(tokenize(text)).casefold() for text in pair)
+        frozenset(sentence_key(text) for text in pair)
         for pair in zip(train.left, train.right, strict=True)
     ]
     distinct = list(dict.fromkeys(keys))

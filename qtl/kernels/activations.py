@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from qtl.kernels.jit import Floats, inline, kernel
+from qtl.kernels.jit import Floats, Ints, inline, kernel
 from qtl.kernels.simd import LANES, Vector, clamp, load, repeat, store, total
 
 
@@ -26,6 +26,14 @@ def sigmoid(x: Vector) -> Vector:
 @inline
 def add_to(vector: Vector, array: Floats, *at: int) -> None:
     store(load(array, *at) + vector, array, *at)
+
+
+@kernel
+def add_rows(rows: Floats, places: Ints, out: Floats) -> None:
+    """out[places] += rows, where a place may come more than once."""
+    for n in range(len(places)):
+        for j in range(0, out.shape[1], LANES):
+            add_to(load(rows, n, j), out, places[n], j)
 
 
 @inline

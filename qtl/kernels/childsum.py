@@ -1,7 +1,7 @@
 """The child-sum cell's gates and their gradients, for the nodes from `start` to `stop`.
 
 The caller does the matrix products: wx = W x for each word, us = U s for each node's sum of
-children, uf = U_f h for each node. They are [rows, gates, padded hidden]; states have no gates axis.
+children, uf = U_f h for each node. They are [rows, gates, padded hidden].
 """
 
 from qtl.kernels.activations import add_to, sigmoid, tanh

@@ -41,6 +41,7 @@ class Matrices(NamedTuple):
     values: Floats  # [gates, rows / LANES, columns, LANES], in full precision
     column_scales: Floats  # [gates, columns]: 1 / deviation, under LayerNorm of the weights
     affine: Floats  # [gain and shift, gates, rows], under either LayerNorm
+    gates: int
     hidden: int
     columns: int
     eps: float

@@ -35,7 +35,7 @@ class Head(NamedTuple):
 
 @kernel
 def _project_words(W: Matrices, vectors: WordVectors, rows: Ints) -> Floats:
-    wx = np.empty((len(rows), W.scales.shape[1], W.scales.shape[2]), np.float32)
+    wx = np.empty((len(rows), W.gates, -(-W.hidden // LANES) * LANES), np.float32)
     bits = vectors.planes.shape[1]
     if bits == 1 and not len(W.column_scales) and _has_a_term_per_plane(W):
         project_signs(W, vectors.planes, vectors.scales, rows, wx)
@@ -58,7 +58,7 @@ def _has_a_term_per_plane(m: Matrices) -> bool:
     same = len(m.terms) == 1 + m.planes.shape[2]
     for plane in range(m.planes.shape[2]):
         same = same and m.terms[1 + plane] == 1 << plane
-    return same
+    return bool(same)
 
 
 @kernel

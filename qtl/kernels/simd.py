@@ -198,6 +198,12 @@ def total(call: _Call) -> Any:
     return call.llvm(name, zero.type, zero, call.values[0], fastmath=["reassoc"])
 
 
+@_instruction(lambda vector: _Vector(types.int32, LANES))
+def truncate(call: _Call) -> Any:
+    """`truncate(vector)`: floats as whole numbers."""
+    return call.builder.fptosi(call.values[0], call.context.get_value_type(call.returns))
+
+
 @_instruction(lambda table, indices: table)
 def lookup(call: _Call) -> Any:
     """`lookup(table, indices)`: `table[index % LANES]` in every lane. One shuffle on x86."""

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import dropout, kl_div
+from torch.nn.functional import kl_div
 
 from qtl.kernels.schedule import Schedule
 from qtl.nn.cells import Cell
@@ -25,7 +25,7 @@ class Head(nn.Module):
 
 
 def targets(scores: Tensor, score_range: tuple[float, float], classes: int) -> Tensor:
-    """p_r = max(0, 1 − |y − r|), with the range mapped onto the classes. [pairs] → [pairs, classes]"""
+    """p_r = max(0, 1 − |y − r|), with y counted in classes. [pairs] → [pairs, classes]"""
     low, high = score_range
     y = ((scores - low) / (high - low)).clamp(0, 1) * (classes - 1)
     return (1 - (y[:, None] - torch.arange(classes)).abs()).clamp(min=0).float()
@@ -55,7 +55,8 @@ class Network(nn.Module):
     def embed(self, trees: Schedule) -> Tensor:
         """The roots' states, [trees, hidden]."""
         x = self.vectors.index_select(0, torch.from_numpy(trees.words).to(self.vectors.device))
-        x = dropout(x, self.word_dropout, self.training)
+        if self.training and self.word_dropout:
+            x *= torch.rand_like(x).ge_(self.word_dropout).div_(1 - self.word_dropout)
         return tuned(self.cell, x, trees) if x.is_cpu else self.cell(x, trees)
 
     def forward(self, trees: Schedule) -> Tensor:

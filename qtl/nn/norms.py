@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import layer_norm
+from torch.nn.functional import batch_norm, layer_norm
 
 from qtl.errors import require
 
@@ -23,7 +23,7 @@ class Projection(NamedTuple):
         z = x @ self.matrix.mT
         if self.affine is None:
             return z
-        gain, shift = self.affine[:, :, None]
+        gain, shift = self.affine[:, :, None].unbind()
         return gain * layer_norm(z, z.shape[-1:], eps=self.eps) + shift
 
 
@@ -75,9 +75,9 @@ class WeightNorm(_LayerNorm):
     def projection(self, matrix: Tensor, affine: Tensor | None) -> Projection:
         assert affine is not None
         gain, shift = affine[..., None]
-        centred = matrix - matrix.mean(-2, keepdim=True)
-        scale = (centred.square().mean(-2, keepdim=True) + self.eps).rsqrt()
-        return Projection(gain * (centred * scale) + shift)
+        rows = matrix.transpose(0, 1)  # batch_norm normalises each column over the rows
+        unit = batch_norm(rows.flatten(1), None, None, training=True, eps=self.eps).view(rows.shape)
+        return Projection(torch.addcmul(shift, gain, unit.transpose(0, 1)))
 
 
 @dataclass(frozen=True)

@@ -1,23 +1,26 @@
 """A `Projection` and its gradients on the CPU, a range of rows at a time."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from qtl.kernels.activations import layer_norm, layer_norm_backward
 from qtl.kernels.jit import Floats
-from qtl.kernels.matmul import PANEL, cut, cut_transposed, matmul
+from qtl.kernels.matmul import PANEL, aligned, cut, cut_transposed, matmul
 from qtl.kernels.simd import padded
 from qtl.nn.norms import Projection
 
 
 def empty(*shape: int) -> Floats:
-    """An array that starts on a cache line, as torch's do and NumPy's do not."""
-    return torch.empty(shape, dtype=torch.float32).numpy()
+    return aligned(math.prod(shape)).reshape(shape)
 
 
 def zeros(*shape: int) -> Floats:
-    return torch.zeros(shape, dtype=torch.float32).numpy()
+    array = empty(*shape)
+    array.view(np.uint8).fill(0)  # a memset
+    return array
 
 
 def pad(tensor: Tensor) -> Floats:
@@ -49,22 +52,22 @@ class Product:
         self.affine = None if projection.affine is None else pad(projection.affine)
         self.raw = empty(len(x), gates, self.width)
         self.out = self.raw if self.affine is None else empty(*self.raw.shape)
+        self.flat = self.raw.reshape(len(x), self.outputs)
         self.raw[:first] = 0
 
     def forward(self, start: int, stop: int) -> None:
-        flat = self.raw.reshape(len(self.x), self.outputs)
-        matmul(max(start, self.first), stop, self.x, self.panels, flat, False)
+        matmul(max(start, self.first), stop, self.x, self.panels, self.flat, False)
         if self.affine is not None:
             layer_norm(start, stop, self.raw, self.hidden, self.eps, self.affine, self.out)
 
-    def start_backward(self, d_x: Floats | None = None) -> Floats:
-        """Return the array for the gradient of `out`. That of x will be added to `d_x`."""
-        self.d_x, self.d_out = d_x, zeros(*self.out.shape)
+    def start_backward(self, d_out: Floats, d_x: Floats | None = None, add: bool = False) -> None:
+        """The caller fills in the gradient of `out`. That of x is put in, or added to, `d_x`."""
+        self.d_out, self.d_x, self.add = d_out, d_x, add
+        self.d_flat = d_out.reshape(self.flat.shape)
         self.d_affine = None if self.affine is None else np.zeros_like(self.affine)
         if d_x is not None:
             self.panels = _panels(self.outputs, self.inputs)
             cut(self.matrix, self.width, self.panels)
-        return self.d_out
 
     def backward(self, start: int, stop: int) -> None:
         """Pass the gradient of these rows on, once it is complete."""
@@ -73,8 +76,7 @@ class Product:
                 start, stop, self.raw, self.hidden, self.eps, self.affine, self.d_affine, self.d_out
             )
         if self.d_x is not None:
-            flat = self.d_out.reshape(len(self.x), self.outputs)
-            matmul(max(start, self.first), stop, flat, self.panels, self.d_x, True)
+            matmul(max(start, self.first), stop, self.d_flat, self.panels, self.d_x, self.add)
 
     def matrix_gradient(self) -> Tensor:
         rows, gradient = len(self.x) - self.first, empty(*self.matrix.shape)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from qtl.data.tree import Shape
 from qtl.kernels import binary, childsum
+from qtl.kernels.activations import add_rows
 from qtl.kernels.jit import Floats
 from qtl.kernels.schedule import Schedule
 from qtl.nn.cells import Cell
@@ -57,13 +58,16 @@ class _ChildSumWalk(_Walk):
     def down(self, d_c: Floats, d_h: Floats) -> Floats:
         (W, U, U_f), trees, d_s = self.products, self.trees, zeros(*d_h.shape)
         outs = W.out, U.out, U_f.out
-        d_outs = W.start_backward(), U.start_backward(d_s), U_f.start_backward(d_h)
+        d_outs = d_wx, d_us, d_uf = zeros(*W.out.shape), empty(*U.out.shape), zeros(*U_f.out.shape)
+        W.start_backward(d_wx)
+        U.start_backward(d_us, d_s)
+        U_f.start_backward(d_uf, d_h, add=True)
         for start, stop in reversed(self.heights):
             U_f.backward(start, stop)
             childsum.nodes_backward(start, stop, trees, outs, self.b, self.c, d_c, d_h, d_outs)
             U.backward(start, stop)
             childsum.sum_children_backward(start, stop, trees, d_s, d_h)
-        d_bias: Floats = W.d_out.sum(0)
+        d_bias: Floats = d_wx.sum(0)
         W.backward(0, len(W.x))
         return d_bias
 
@@ -85,7 +89,9 @@ class _BinaryWalk(_Walk):
     def down(self, d_c: Floats, d_h: Floats) -> Floats:
         (W, U), trees = self.products, self.trees
         leaves, d_z, d_bias = len(W.x), zeros(*U.x.shape), zeros(*self.b.shape)
-        d_wx, d_uz = W.start_backward(), U.start_backward(d_z)
+        d_wx, d_uz = empty(*W.out.shape), empty(*U.out.shape)
+        W.start_backward(d_wx)
+        U.start_backward(d_uz, d_z)
         for start, stop in reversed(self.heights[1:]):
             binary.nodes_backward(start, stop, trees, U.out, self.b, self.c, d_c, d_h, d_uz, d_bias)
             U.backward(start - leaves, stop - leaves)
@@ -114,9 +120,9 @@ class _Step(torch.autograd.Function):
     def backward(ctx: Any, d_roots: Tensor) -> tuple[Tensor | None, ...]:
         walk: _Walk = ctx.walk
         del ctx.walk
-        d_h = torch.zeros(walk.h.shape)
-        d_h[:, : walk.hidden].index_add_(0, torch.from_numpy(walk.trees.roots), d_roots)
-        d_bias = walk.down(zeros(*walk.c.shape), d_h.numpy())
+        d_c, d_h = zeros(2, *walk.h.shape)
+        add_rows(pad(d_roots), walk.trees.roots, d_h)
+        d_bias = walk.down(d_c, d_h)
 
         gradients = [None, None, None, torch.from_numpy(d_bias[:, : walk.hidden])]
         for product in walk.products:

@@ -29,7 +29,7 @@ def as_words(planes: Bytes) -> NDArray[np.uint32]:
 
 
 def to_terms(levels: Floats) -> tuple[Bytes, Floats]:
-    """Rewrite levels [..., codes] as level[c] = Σ scales[t], over the terms t that c has all bits of.
+    """Rewrite levels [..., codes] as level[c] = Σ scales[t], over the terms with c & t == t.
 
     This is the Möbius transform, exact for any levels. Evenly spaced ones, and any two or three,
     need only term 0 and a term for each bit; the rest are zero but for rounding, and are dropped.

@@ -37,7 +37,6 @@ class Header:
     words: int
     score_range: tuple[float, float]
     trees: dict[str, str]
-    trained_on: str  # a digest of the training pairs
 
     def __post_init__(self) -> None:
         for name in ("inputs", "hidden", "head_hidden", "classes"):
@@ -49,9 +48,7 @@ class Header:
         )
         require(self.vector_bits in (1, 2, 4, 8, 32), f"vector_bits is {self.vector_bits!r}")
         require(self.norm in ("off", "weights", "activations"), f"norm is {self.norm!r}")
-        require(
-            0 < self.eps < math.inf or self.eps == 0 == (self.norm != "off"), f"eps is {self.eps}"
-        )
+        require(self.norm == "off" or 0 < self.eps < math.inf, f"eps is {self.eps}")
         low, high = self.score_range
         require(-math.inf < low < high < math.inf, f"score_range is {self.score_range}")
         require(isinstance(self.trees["kind"], str), f"trees is {self.trees}")
@@ -125,7 +122,7 @@ def read(path: Path) -> tuple[Header, Tensors]:
     require(path.is_file(), f"{path}: no such model file")
     try:
         with safe_open(path, "numpy") as file:
-            description = (file.metadata() or {}).get("qtl")
+            description = (file.metadata() or {}).get("qtl", "")
             require(description, "it is a safetensors file, but not a qtl model")
             header = _header(json.loads(description))
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -145,8 +142,8 @@ def _header(fields: dict[str, Any]) -> Header:
         version <= VERSION,
         f"it has format {version}, and this qtl reads up to format {VERSION}. Upgrade qtl.",
     )
-    typed = {"shape": Shape(fields["shape"]), "score_range": tuple(fields["score_range"])}
-    return Header(**fields | typed)
+    fields.update(shape=Shape(fields["shape"]), score_range=tuple(fields["score_range"]))
+    return Header(**fields)
 
 
 def _check(header: Header, tensors: Tensors) -> None:
@@ -156,7 +153,7 @@ def _check(header: Header, tensors: Tensors) -> None:
     for name, (dtype, shape) in layout.items():
         tensor = tensors[name]
         require(
-            (tensor.dtype, tensor.shape) == (dtype, shape),
+            (tensor.dtype.name, tensor.shape) == (dtype, shape),
             f"{name} is {tensor.dtype} {list(tensor.shape)}, but must be {dtype} {list(shape)}",
         )
         require(np.isfinite(tensor).all(), f"{name} holds a value that is not a finite number")

@@ -25,17 +25,17 @@ def matrices(header: Header, tensors: Tensors, name: str) -> Matrices:
     (gates, columns), hidden = header.stacks()[name], header.hidden
     if header.bits == 32:
         values = _by_lane(pad(tensors[f"{name}.values"], -1))
-        planes, terms, scales = _absent(5, np.uint32), _absent(1, np.uint8), np.zeros((0, gates, 1))
+        planes, terms, scales = _absent(5, np.uint32), _absent(1, np.uint8), _absent(3)
     else:
         values, planes = _absent(4), _by_lane(as_words(tensors[f"{name}.codes"]))
         terms, scales = tensors[f"{name}.terms"], tensors[f"{name}.scales"]
-    scales = pad(np.broadcast_to(scales, (len(terms), gates, hidden)), -1)
+        scales = pad(np.broadcast_to(scales, (len(terms), gates, hidden)), -1)
     affine = _absent(3) if header.norm == "off" else pad(tensors[f"{name}.affine"], -1)
     column_scales = _absent(2)
     if header.norm == "weights":
         variance = _weights(header, tensors, name).var(axis=1, dtype=np.float64)
         column_scales = (1 / np.sqrt(variance + header.eps)).astype(np.float32)
-    sizes = hidden, columns, float(header.eps)
+    sizes = gates, hidden, columns, float(header.eps) if affine.size else 0.0
     return Matrices(planes, terms, scales, values, column_scales, affine, *sizes)
 
 

@@ -28,7 +28,7 @@ _REMEMBERED_WORDS = 10_000
 
 
 def load(path: str | os.PathLike[str], trees: str | TreeMaker | None = None) -> "Model":
-    """Open a model file. Text gets the trees that it was trained on, unless `trees` names others."""
+    """Open a model file. Text gets the trees it was trained on, unless `trees` names others."""
     return Model(Path(path).expanduser(), trees)
 
 

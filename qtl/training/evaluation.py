@@ -33,7 +33,7 @@ class Evaluation:
         """The metrics and the predicted scores."""
         network.eval()
         roots = torch.cat([network.embed(trees) for trees in self.schedules])
-        parts = self.pairs.to(roots.device).split(_PAIRS_AT_ONCE)
+        parts = torch.split(self.pairs.to(roots.device), _PAIRS_AT_ONCE)
         log_p = torch.cat([network.head(*roots[part.T]) for part in parts]).cpu()
         p = targets(torch.tensor(self.gold), self.score_range, log_p.shape[1])
         predicted = expected_scores(log_p, self.score_range).numpy()

@@ -10,7 +10,6 @@ from qtl.nn.network import Network
 from qtl.nn.quantizers import FullPrecision
 from qtl.runtime.bits import pack, to_terms
 from qtl.runtime.format import Header, Tensors, bytes_by_part, encode, join_words
-from qtl.training.extra import training_digest
 from qtl.training.settings import Settings
 from qtl.training.word_codes import WordCodes
 
@@ -46,7 +45,6 @@ def export(
         words=len(data.vocabulary.words),
         score_range=data.score_range,
         trees=data.trees_origin,
-        trained_on=training_digest(data),
     )
     file = encode(header, tensors)
     return file, bytes_by_part(tensors, len(file))

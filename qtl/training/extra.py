@@ -1,6 +1,5 @@
 """Teacher-scored pairs, and the rule that keeps the dev and test splits out of them."""
 
-import hashlib
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from qtl.data.dataset import Dataset, Split
 from qtl.data.fingerprint import fingerprint
 from qtl.data.pairs import read_pairs
+from qtl.data.trees import sentence_key
 from qtl.errors import QtlError, require
 
 
@@ -29,12 +29,6 @@ def has_unseen_sentence(data: Dataset, split: Split) -> NDArray[np.bool_]:
     """Which of the split's pairs have a sentence that is not in the training split."""
     keys = _sentence_keys(data)
     return np.asarray(~np.isin(keys[split.pairs], keys[data.train.pairs]).all(axis=1))
-
-
-def training_digest(data: Dataset) -> str:
-    """Tells whether a model was trained on this training split, whatever its trees and vectors."""
-    texts = "\0".join(data.texts[sentence] for sentence in data.train.pairs.ravel())
-    return hashlib.sha256(texts.encode() + data.train.scores.tobytes()).hexdigest()[:16]
 
 
 def read_extra(path: Path, data: Dataset) -> Split:
@@ -65,7 +59,8 @@ def _read(path: Path, _: str, data: Dataset) -> Split:
     return Split(file.ids, pairs, file.scores)
 
 
+@lru_cache(maxsize=4)
 def _sentence_keys(data: Dataset) -> NDArray[np.int64]:
     first: dict[str, int] = {}
-    plain = ("".join(text.casefold().split()) for text in data.texts)
+    plain = map(sentence_key, data.texts)
     return np.array([first.setdefault(text, place) for place, text in enumerate(plain)], np.int64)

@@ -28,7 +28,6 @@ class Result:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write model.safetensors, predictions.tsv and metrics.json. Return the model's path."""
         folder = Path(folder).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
         metrics = {name: None if math.isnan(x) else x for name, x in self.metrics.items()}
         write_atomically(folder / "model.safetensors", self.model_file)
         write_atomically(folder / "predictions.tsv", self._table().encode())

@@ -86,8 +86,9 @@ def _fit(
 @contextmanager
 def _torch_state(settings: Settings) -> Iterator[None]:
     """Seed torch and set its threads for the run, and leave both as they were."""
-    threads, gpus = torch.get_num_threads(), [] if settings.device == "cpu" else None
-    with torch.random.fork_rng(devices=gpus), torch.enable_grad():  # type: ignore[no-untyped-call]
+    threads = torch.get_num_threads()
+    gpus = range(0 if settings.device == "cpu" else torch.cuda.device_count())
+    with torch.random.fork_rng(devices=gpus), torch.enable_grad():
         torch.manual_seed(settings.seed)
         torch.set_num_threads(settings.threads)
         try:

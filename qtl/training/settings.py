@@ -47,7 +47,7 @@ class Model:
 
     def __post_init__(self) -> None:
         _choice("model.cell", self.cell, tuple(CELLS))
-        _whole("model.hidden", self.hidden, 1, MAX_SIZE // 4)
+        _whole("model.hidden", self.hidden, 2, MAX_SIZE // 4)
         _whole("model.head_hidden", self.head_hidden, 1, MAX_SIZE)
         _whole("model.classes", self.classes, 2, MAX_SIZE)
 

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from qtl.data.dataset import Dataset, Split
 from qtl.errors import QtlError
+from qtl.kernels.jit import Ints
 from qtl.kernels.schedule import plan, plant
 from qtl.nn.network import Network, summed_loss, targets
 from qtl.nn.quantizers import FullPrecision
@@ -38,10 +40,8 @@ class Trainer:
         self.quantized = [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
         for gates in self.quantized:
             gates.weight.requires_grad_(recipe.matrices != "frozen")
-        self.parameters = [p for p in network.parameters() if p.requires_grad]
-        self.optimizer = OPTIMIZERS[recipe.optimizer](
-            self.parameters, lr=recipe.lr, weight_decay=recipe.weight_decay, fused=True
-        )
+        self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
+        self.optimizer = OPTIMIZERS[recipe.optimizer](self.parameters, recipe.weight_decay)
 
     def epoch(self, number: int) -> float:
         """Train for an epoch, counted from 1, and return the mean loss of its pairs."""
@@ -66,13 +66,10 @@ class Trainer:
         self._explain(number)
         return total / len(order)
 
-    def _step(self, sentences: np.ndarray, p: torch.Tensor, rate: float) -> float:
+    def _step(self, sentences: Ints, p: Tensor, rate: float) -> float:
         loss = summed_loss(self.network(plan(self.forest, sentences)), p)
-        loss.backward()  # type: ignore[no-untyped-call]
-        self.optimizer.param_groups[0]["lr"] = rate
-        self.optimizer.step()
-        for parameter in self.parameters:
-            parameter.grad = None
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        self.optimizer.step(gradients, rate)
         for gates in self.quantized:
             if gates.weight.requires_grad:
                 gates.quant.constrain(gates.weight.detach())

@@ -4,7 +4,7 @@ from qtl.data.trees.maker import Given, TextError, TreeMaker
 from qtl.data.trees.origin import maker_for
 from qtl.data.trees.parses import Parses
 from qtl.data.trees.stanza import Stanza
-from qtl.data.trees.tokens import tokenize
+from qtl.data.trees.tokens import sentence_key, tokenize
 from qtl.data.trees.unparsed import Balanced, Chain
 
 __all__ = [
@@ -16,5 +16,6 @@ __all__ = [
     "TextError",
     "TreeMaker",
     "maker_for",
+    "sentence_key",
     "tokenize",
 ]

@@ -49,3 +49,8 @@ def tokenize(text: str) -> list[str]:
 def _is_mark(char: str) -> bool:
     r"""Combining marks and joiners belong to their word, but `\w` misses them: mask them first."""
     return unicodedata.category(char) in ("Mn", "Mc", "Me", "Cf")
+
+
+def sentence_key(text: str) -> str:
+    """Equal for texts that differ only in spacing, letter case or the style of their quotes."""
+    return "".join(tokenize(text)).casefold()

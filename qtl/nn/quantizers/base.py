@@ -5,10 +5,12 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, dataclass_transform
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from qtl.errors import QtlError, require
+from qtl.kernels.codes import decode
 
 ROW, MATRIX = -1, (-2, -1)  # the axes to reduce over, for a value per row or per gate
 
@@ -20,7 +22,13 @@ class Code(NamedTuple):
     levels: Tensor  # broadcasts to [gates, rows, at most 2 ** bits]
 
     def values(self) -> Tensor:
-        return self.levels.expand(*self.codes.shape[:-1], -1).gather(-1, self.codes.long())
+        codes, levels = self
+        if levels.requires_grad or not levels.is_cpu or levels.dtype != torch.float32:
+            return levels.expand(*codes.shape[:-1], -1).gather(-1, codes.long())
+        table = levels.numpy().reshape((1, 1, *levels.shape)[-3:])
+        values = torch.empty(codes.shape)
+        decode(codes.float().contiguous().numpy(), np.ascontiguousarray(table), values.numpy())
+        return values
 
 
 @dataclass_transform()

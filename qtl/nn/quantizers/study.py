@@ -12,7 +12,7 @@ class BinaryConnect(Quantizer):
     bits = 1
 
     def encode(self, w: Tensor) -> Code:
-        return Code(at_least(w, 0), 2 * grid(0, 1, w) - 1)
+        return Code(at_least(w, 0), w.new_tensor([-1, 1]))
 
 
 class BWN(Quantizer):
@@ -22,7 +22,7 @@ class BWN(Quantizer):
 
     def encode(self, w: Tensor) -> Code:
         alpha = w.abs().mean(ROW, keepdim=True)
-        return Code(at_least(w, 0), alpha * (2 * grid(0, 1, w) - 1))
+        return Code(at_least(w, 0), alpha * w.new_tensor([-1, 1]))
 
 
 class _Ternary(Quantizer):

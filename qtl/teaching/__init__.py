@@ -1,0 +1,1 @@
+"""Distillation: more pairs of training sentences, scored by a teacher."""
