@@ -17,6 +17,7 @@ from omegaconf import OmegaConf
 from qtl.errors import QtlError, require
 from qtl.sweep.composer import AXES, Composer, explained
 from qtl.sweep.overrides import quoted
+from qtl.sweep.startup import load_libraries
 
 HELP = """\
 Train quantized Tree-LSTMs, one or a sweep, and log them to MLflow.
@@ -83,7 +84,8 @@ def _run() -> bool:
         master.hydra.overrides.hydra.append("hydra.sweep.subdir=.")
     composer.announce_replacements()
 
-    from qtl.sweep.sweep import run_sweep  # torch and MLflow: seconds
+    load_libraries()
+    from qtl.sweep.sweep import run_sweep
 
     return run_sweep(name, planned, master, composer)
 

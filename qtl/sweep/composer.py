@@ -14,14 +14,16 @@ from typing import Any, cast
 import yaml
 from hydra import version
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.utils import create_config_search_path
 from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from qtl.errors import QtlError, require
@@ -59,11 +61,10 @@ class Composer:
         setup_globals()
         self.config_dir = config_dir
         self.loader = _loader(config_dir, before="main")
-        self._stock_loader = _loader(config_dir, before="schema")
         self.grammar = Grammar(self.loader)
         self.hydra_overrides = [self.grammar.legal(override) for override in hydra_overrides]
-        self.options = cache(self._list_options)
-        self._load = cache(self._load_choices)
+        self._files = _OptionFiles(self.loader, self.hydra_overrides)
+        self.options = self._files.options
         if config_dir and str(config_dir) not in sys.path:
             sys.path.append(str(config_dir))  # a user's class may lie beside its option file
 
@@ -79,6 +80,7 @@ class Composer:
         jobs = []
         for chosen in self.grammar.expand([o for o in overrides if o.startswith("experiment=")]):
             experiment = self.whole(chosen)
+            HydraConfig.instance().set_config(copy.deepcopy(experiment))  # for ${hydra:...}
             params = experiment.hydra.sweeper.get("params") or {}
             shared = [f"{key}={value}" for key, value in params.items()]
             for grid in experiment.get("grids") or [""]:
@@ -97,9 +99,9 @@ class Composer:
             )
 
     def config(self, overrides: Sequence[str]) -> Config:
-        """A job's config. Jobs that differ only in values share one slow composition."""
+        """A job's config. Jobs that differ only in values share one composition."""
         chosen = self._choices(overrides)
-        base, choices = self._load(self.loader, chosen)
+        base, choices = self._files.compose(chosen)
         config = copy.deepcopy(base)
         for override in overrides:
             if override not in chosen:
@@ -109,7 +111,8 @@ class Composer:
     def stock(self, choices: Mapping[str, str]) -> Config:
         """The config that the option files alone give, with the data's default trees."""
         chosen = tuple(f"{axis}={option}" for axis, option in choices.items() if axis != "trees")
-        return Config.of(*self._load(self._stock_loader, chosen))
+        built_in_first = _loader(self.config_dir, before="schema")
+        return Config.of(*_OptionFiles(built_in_first, self.hydra_overrides).compose(chosen))
 
     def _choices(self, overrides: Sequence[str]) -> tuple[str, ...]:
         """Those of the overrides that choose an option file, checked."""
@@ -124,26 +127,32 @@ class Composer:
                 chosen.append(override)
         return tuple(chosen)
 
-    def _list_options(self, group: str) -> list[str]:
-        if "." in group:
-            return []
-        with explained():
-            return self.loader.get_group_options(
-                group, config_name="config", overrides=self.hydra_overrides
-            )
 
-    def _load_choices(
-        self, loader: ConfigLoaderImpl, chosen: tuple[str, ...]
-    ) -> tuple[DictConfig, dict[str, Any]]:
-        with explained():
-            config = loader.load_configuration(
-                "config", [*self.hydra_overrides, *chosen], RunMode.RUN
+class _OptionFiles:
+    """Composes choices quickly: it reads each file once, and leaves out Hydra's own config."""
+
+    def __init__(self, loader: ConfigLoaderImpl, hydra_overrides: list[str]) -> None:
+        self._loader = loader
+        with explained():  # hydra.searchpath may add folders
+            _, self._files = loader._parse_overrides_and_create_caching_repo(
+                "config", hydra_overrides
             )
-        if not HydraConfig.initialized():
-            HydraConfig.instance().set_config(config)  # for ${hydra:runtime.cwd} and its like
-        with open_dict(config):
-            choices = dict(config.pop("hydra").runtime.choices)
-        return config, choices
+        self.options = cache(self._files.get_group_options)
+        self.compose = cache(self._compose)
+
+    def _compose(self, chosen: tuple[str, ...]) -> tuple[DictConfig, dict[str, Any]]:
+        with explained():
+            parsed = OverridesParser.create().parse_overrides(list(chosen))
+            listed = create_defaults_list(self._files, "config", parsed, True, skip_missing=False)
+            parts = [
+                self._loader._load_single_config(default, self._files).config
+                for default in listed.defaults
+                if not str(default.config_path).startswith("hydra/")
+            ]
+            config = cast(DictConfig, OmegaConf.merge(*parts))
+        config.pop("hydra", None)
+        OmegaConf.set_struct(config, True)
+        return config, listed.overrides.known_choices
 
 
 @contextmanager

@@ -31,4 +31,4 @@ class Journal:
         return [Entry(**json.loads(line)) for line in whole_lines]
 
     def status(self, job: int) -> str:
-        return entries[-1].status if (entries := self.read(job)) else "waiting"
+        return self.read(job)[-1].status

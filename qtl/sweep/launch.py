@@ -43,7 +43,7 @@ def launch(
     while batches:
         batch = batches.popleft()
         overrides = [[*jobs[n], f"+hydra.job.env_set.{JOB_NUMBER}={n}"] for n in batch]
-        for number in retried.intersection(batch):
+        for number in batch:
             journal.write(number, Entry("waiting"))
         cause = f"Logs, if any, are under {master.hydra.sweep.dir}."
         try:

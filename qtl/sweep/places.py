@@ -11,6 +11,7 @@ from getpass import getuser
 from shutil import which
 
 from omegaconf import DictConfig
+from submitit.core.logger import get_logger
 
 from qtl.errors import require
 from qtl.tracking.address import database_file, store_uri
@@ -61,15 +62,16 @@ class Slurm(Place):
     def run(self, launch: Callable[[], object]) -> None:
         """Goes by the queue, not by submitit, which gives up at the first dead job while the others
         go on, and waits for it for ever on a cluster without accounting."""
-        logging.getLogger("submitit").setLevel(logging.ERROR)
+        get_logger().setLevel(logging.ERROR)
         launched, was_queued = _in_background(launch), False
         try:
             while True:
                 time.sleep(self.POLL_SECONDS)
                 gave_up = launched.done()
-                if self._is_queued():
+                queue = self._call("squeue", "--noheader")
+                if queue.stdout:
                     was_queued = True
-                elif gave_up or was_queued:
+                elif queue.returncode == 0 if was_queued else gave_up:  # silence is not an end
                     break
         except KeyboardInterrupt:
             self._call("scancel", "--state=PENDING")
@@ -81,10 +83,6 @@ class Slurm(Place):
 
     def retries(self, interrupted: list[int]) -> list[list[int]]:
         return [interrupted]
-
-    def _is_queued(self) -> bool:
-        answer = self._call("squeue", "--noheader")
-        return bool(answer.stdout or answer.returncode)  # a busy controller is not an empty queue
 
     def _call(self, *command: str) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run([*command, *self._ours], capture_output=True, check=False)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tabulate import tabulate
 from tqdm import tqdm
@@ -119,8 +119,9 @@ class Progress:
 
 def say(text: str) -> None:
     """Print above the progress bar, and at once, also into a pipe."""
-    tqdm.write(text)
-    sys.stdout.flush()
+    with suppress(BrokenPipeError):  # no reason to stop training
+        tqdm.write(text)
+        sys.stdout.flush()
 
 
 def _figures(entry: Entry) -> list[str]:

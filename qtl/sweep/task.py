@@ -19,6 +19,7 @@ import qtl
 from qtl.errors import QtlError
 from qtl.sweep.composer import Composer, Config
 from qtl.sweep.journal import Entry, Journal
+from qtl.sweep.startup import load_libraries
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +53,11 @@ class Task:
             self.journal.write(number, Entry("finished", metrics=metrics, folder=str(folder)))
 
     def _train(self, config: Config, number: int, folder: Path) -> dict[str, float]:
-        # A new worker pays for torch and MLflow only once it is tied to its sweep.
+        load_libraries()  # only now that a new worker is tied to its sweep
         from qtl.sweep.job import Job
         from qtl.tracking.recording import record
 
-        composer = _composer(self.config_dir, self.hydra_overrides)
+        composer = Composer(self.config_dir, self.hydra_overrides)
         # Signed here, not where it was planned: files may have changed while it was queued.
         job = Job(config)
         changes = job.changes(composer.stock(config.choices))
@@ -87,9 +88,6 @@ class Task:
             for name in ("metrics.json", "predictions.tsv", "model.safetensors"):
                 run.file(folder / name)
         return result.metrics
-
-
-_composer = cache(Composer)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The real command, in processes of its own. Starting one is slow, so each shows several things."""
 
 import json
+import os
 import re
 import signal
 import sys
@@ -80,6 +81,14 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
     assert statuses(lab, 2) == ["FINISHED", "FINISHED", "KILLED"]
 
     lab.hold()
+    interrupted = lab.sweep(*grid, *JOBLIB)
+    workers = lab.held(2)
+    os.killpg(interrupted.pid, signal.SIGINT)  # as Ctrl-C does
+    assert "2 skipped, 2 killed." in lab.finish(interrupted, status=130)
+    assert all(map(lab.has_ended, workers))
+    assert statuses(lab, 2) == ["FINISHED"] * 2 + ["KILLED"] * 3
+
+    lab.hold()
     killed = lab.sweep(*grid, *JOBLIB)
     workers = lab.held(2)
     killed.kill()
@@ -91,7 +100,7 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
     assert "Marked 2 runs KILLED" in output
     assert "2 runs to do; 2 finished before, skipped" in output
     assert len(re.findall(r"bc +skipped +-?\d\.\d{4}", output)) == 2
-    assert statuses(lab, 2) == ["FINISHED"] * 4 + ["KILLED"] * 3
+    assert statuses(lab, 2) == ["FINISHED"] * 4 + ["KILLED"] * 5
 
 
 @pytest.mark.usefixtures("first_outputs")

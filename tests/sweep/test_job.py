@@ -1,3 +1,4 @@
+import re
 import shutil
 from itertools import product
 
@@ -5,7 +6,7 @@ import pytest
 import torch
 
 from qtl.errors import QtlError
-from qtl.sweep.composer import AXES, Composer
+from qtl.sweep.composer import AXES, BUILT_IN, Composer
 from qtl.sweep.job import Job
 from qtl.sweep.options import settings_for
 from qtl.training.settings import Settings
@@ -115,3 +116,17 @@ def test_settings_for_takes_one_run():
     assert settings_for(["quant=twn", "quant.threshold=1"]).quant.threshold == 1.0
     with pytest.raises(QtlError, match="is a sweep"):
         settings_for(["seed=0,1"])
+
+
+def test_the_commands_in_the_docs_give_jobs(tmp_path):
+    page = (BUILT_IN.parent / "docs/sweeps.md").read_text()
+    name, text = re.search(r"`my_conf/(\S+)`:\n\n```yaml\n(.*?)```", page, re.DOTALL).groups()
+    (tmp_path / name).parent.mkdir()
+    (tmp_path / name).write_text(text)
+    counts = []
+    for line in re.findall(r"^python -m qtl.run (.*)", page, re.MULTILINE):
+        overrides = [word for word in line.split() if "=" in word]
+        composer = Composer(tmp_path, [o for o in overrides if o.startswith("hydra")])
+        jobs = composer.jobs([o for o in overrides if not o.startswith("hydra")])
+        counts.append(len({Job(composer.config(each)).signature for each in jobs}))
+    assert counts == [1, 8, 15]
