@@ -10,26 +10,39 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.kernels.activations import add_to, layer_norm
+from qtl.data.vocabulary import UNKNOWN
+from qtl.kernels.activations import layer_norm
 from qtl.kernels.jit import Floats, Ints, inline, kernel
 from qtl.kernels.simd import (
     LANES,
+    SPAN,
     Vector,
     count_bits,
     element,
     load,
-    lookup,
-    popcount,
     repeat,
     store,
+    sum_of_lookups,
+    tallied,
+    tally,
     total,
 )
 
 Words = NDArray[np.uint32]
 
-SPAN = LANES.bit_length() - 1  # columns in one lookup
 TABLES = -(-32 // SPAN)  # lookups for 32 columns
 _SUBSETS = (np.arange(LANES) >> np.arange(SPAN)[:, None] & 1).astype(np.float32)
+_NO_BITS = np.zeros(LANES, np.uint32)
+
+
+class WordVectors(NamedTuple):
+    """Floats, or else codes that stand for mean + scale · (code − the middle of their range)."""
+
+    values: Floats  # [rows, columns]
+    planes: Words  # [rows, bits, columns / 32]
+    scales: Floats  # [rows]
+    mean: Floats  # [columns]
+    projected_mean: Floats  # [gates, padded hidden]: W · mean, where `project_signs` applies
 
 
 class Matrices(NamedTuple):
@@ -49,20 +62,12 @@ class Matrices(NamedTuple):
 
 @inline
 def _tabulate(x: Floats, tables: Floats) -> None:
-    for table in range(len(tables)):
-        column = table // TABLES * 32 + table % TABLES * SPAN
-        sums = repeat(0.0)
-        for bit in range(SPAN):
-            sums += element(x, column + bit) * load(_SUBSETS, bit, 0)
-        store(sums, tables, table, 0)
-
-
-@inline
-def _looked_up(bits: Vector, tables: Floats, word: int) -> Vector:
-    sums = lookup(load(tables, word * TABLES, 0), bits)
-    for table in range(1, TABLES):
-        sums += lookup(load(tables, word * TABLES + table, 0), bits >> table * SPAN)
-    return sums
+    for word in range(len(tables) // TABLES):
+        for table in range(TABLES):
+            sums = repeat(0.0)
+            for bit in range(SPAN):
+                sums += element(x, 32 * word + SPAN * table + bit) * load(_SUBSETS, bit, 0)
+            store(sums, tables, word * TABLES + table, 0)
 
 
 @inline
@@ -78,7 +83,7 @@ def _sum_where(m: Matrices, gate: int, block: int, term: int, tables: Floats) ->
             if term >> plane & 1:
                 bits &= load(m.planes, gate, block, plane, word, 0)
             plane += 1
-        sums += _looked_up(bits, tables, word)
+        sums += sum_of_lookups(bits, tables, word * TABLES, 0)
     return sums
 
 
@@ -154,29 +159,42 @@ def project(
         layer_norm(start, stop, out, m.hidden, m.eps, m.affine, out)
 
 
-@kernel
-def project_signs(m: Matrices, signs: Words, sizes: Floats, rows: Ints, out: Floats) -> None:
-    """`project` for inputs of one bit a column, ±size / 2, and a term for each plane.
+@inline
+def _differing(m: Matrices, gate: int, block: int, plane: int, signs: Words, row: int) -> Vector:
+    """For LANES rows, the number of columns where a plane and the signs differ."""
+    differing, words = repeat(0.0), signs.shape[2]
+    for first in range(0, words, 31):
+        counts = load(_NO_BITS, 0)
+        for word in range(first, min(first + 31, words)):
+            bits = load(m.planes, gate, block, plane, word, 0)
+            counts = tally(counts, bits ^ element(signs, row, 0, word))
+        differing += tallied(counts)
+    return differing
 
-    Over the columns where a plane is set, such an input sums to size / 2 · (its set bits − the
+
+@kernel
+def project_signs(m: Matrices, vectors: WordVectors, rows: Ints, out: Floats) -> None:
+    """`project` for word vectors of one bit, mean ± scale / 2, and a term for each plane.
+
+    Over the columns where a plane is set, the second part sums to scale / 2 · (its set bits − the
     bits where the two differ).
     """
+    signs = vectors.planes
     for n, row in enumerate(rows):
         ones = 0
         for word in range(signs.shape[2]):
             ones += count_bits(element(signs, row, 0, word))
-        half = sizes[row] / np.float32(2)
+        half, known = vectors.scales[row] / np.float32(2), np.float32(row != UNKNOWN)
         sum_x = half * np.float32(2 * ones - m.columns)
         for gate in range(out.shape[1]):
             for block in range(out.shape[2] // LANES):
                 j = block * LANES
-                store(sum_x * load(m.scales, 0, gate, j), out, n, gate, j)
+                z = known * load(vectors.projected_mean, gate, j) + sum_x * load(
+                    m.scales, 0, gate, j
+                )
                 for plane in range(m.planes.shape[2]):
-                    differing = repeat(0.0)
-                    for word in range(signs.shape[2]):
-                        bits = load(m.planes, gate, block, plane, word, 0)
-                        differing += popcount(bits ^ element(signs, row, 0, word))
-                    sums = half * (ones - differing)
-                    add_to(sums * load(m.scales, 1 + plane, gate, j), out, n, gate, j)
+                    sums = half * (ones - _differing(m, gate, block, plane, signs, row))
+                    z += sums * load(m.scales, 1 + plane, gate, j)
+                store(z, out, n, gate, j)
     if m.affine.size:
         layer_norm(0, len(rows), out, m.hidden, m.eps, m.affine, out)

@@ -6,20 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from qtl.data.vocabulary import UNKNOWN
 from qtl.kernels import binary, childsum
 from qtl.kernels.activations import layer_norm, sigmoid
 from qtl.kernels.jit import Floats, Ints, kernel
-from qtl.kernels.packed import Matrices, Words, project, project_signs, scratch
+from qtl.kernels.packed import Matrices, WordVectors, project, project_signs, scratch
 from qtl.kernels.schedule import Forest, Schedule, integers, plan
 from qtl.kernels.simd import LANES, element, load, magnitude, repeat, store, total
-
-
-class WordVectors(NamedTuple):
-    """Floats, or else codes that stand for scale · (code − the middle of their range)."""
-
-    values: Floats  # [rows, columns]
-    planes: Words  # [rows, bits, columns / 32]
-    scales: Floats  # [rows]
 
 
 class Head(NamedTuple):
@@ -37,8 +30,8 @@ class Head(NamedTuple):
 def _project_words(W: Matrices, vectors: WordVectors, rows: Ints) -> Floats:
     wx = np.empty((len(rows), W.gates, -(-W.hidden // LANES) * LANES), np.float32)
     bits = vectors.planes.shape[1]
-    if bits == 1 and not len(W.column_scales) and _has_a_term_per_plane(W):
-        project_signs(W, vectors.planes, vectors.scales, rows, wx)
+    if vectors.projected_mean.size:
+        project_signs(W, vectors, rows, wx)
         return wx
     x = np.empty((len(rows), W.columns), np.float32)
     for n, row in enumerate(rows):
@@ -48,17 +41,9 @@ def _project_words(W: Matrices, vectors: WordVectors, rows: Ints) -> Floats:
             for k in range(W.columns):
                 x[n, k] += (element(vectors.planes, row, bit, k >> 5) >> (k & 31) & 1) << bit
         for k in range(W.columns if bits else 0):
-            x[n, k] *= vectors.scales[row]
+            x[n, k] = x[n, k] * vectors.scales[row] + (vectors.mean[k] if row != UNKNOWN else 0)
     project(0, len(rows), W, x, scratch(W.columns), wx)
     return wx
-
-
-@kernel
-def _has_a_term_per_plane(m: Matrices) -> bool:
-    same = len(m.terms) == 1 + m.planes.shape[2]
-    for plane in range(m.planes.shape[2]):
-        same = same and m.terms[1 + plane] == 1 << plane
-    return bool(same)
 
 
 @kernel

@@ -1,11 +1,12 @@
 """Short vectors as Numba values, so that a kernel reads like its formula and still fills registers.
 
-Each instruction is portable LLVM code, which LLVM maps to the processor at hand. Indices are
+Instructions are LLVM code, which LLVM maps to the processor at hand. Indices are
 never checked, and a vector starts at the element that they name.
 """
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, TypeAlias
 
 from llvmlite import ir
@@ -17,6 +18,10 @@ from numba.extending import lower_builtin, models, register_model
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8
+
+# Bits in one lookup. With AVX but not AVX-512, shuffles are quickest within groups of four lanes.
+_AVX_ONLY = LANES == 8 and "+avx" in _FEATURES.split(",")
+SPAN = 2 if _AVX_ONLY else LANES.bit_length() - 1
 
 Vector: TypeAlias = Any
 _I32 = ir.IntType(32)
@@ -69,6 +74,14 @@ class _Call:
         first = self.builder.insert_element(empty, self.cast(position, like.dtype), _I32(0))
         return self.builder.shuffle_vector(first, first, ir.VectorType(_I32, like.lanes)(None))
 
+    def shuffle(self, table: Any, indices: Any) -> Any:
+        builder, found = self.builder, table
+        indices = builder.and_(indices, ir.Constant(indices.type, [LANES - 1] * LANES))
+        for lane in map(_I32, range(LANES)):
+            entry = builder.extract_element(table, builder.extract_element(indices, lane))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
     def llvm(self, name: str, returns: Any, *arguments: Any, **options: Any) -> Any:
         kind = ir.FunctionType(returns, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(self.builder.module, kind, f"llvm.{name}")
@@ -114,7 +127,6 @@ _operator("fmul", operator.mul, flags=["contract"])
 _operator("fdiv", operator.truediv)
 _operator("and_", operator.and_, operator.iand)
 _operator("xor", operator.xor)
-_operator("lshr", operator.rshift)
 
 
 @_instruction(lambda array, *at: array.dtype)
@@ -207,24 +219,49 @@ def truncate(call: _Call) -> Any:
 @_instruction(lambda table, indices: table)
 def lookup(call: _Call) -> Any:
     """`lookup(table, indices)`: `table[index % LANES]` in every lane. One shuffle on x86."""
-    builder, (table, indices) = call.builder, call.values
-    indices = builder.and_(indices, ir.Constant(indices.type, [LANES - 1] * LANES))
-    found = table
-    for lane in map(_I32, range(LANES)):
-        entry = builder.extract_element(table, builder.extract_element(indices, lane))
-        found = builder.insert_element(found, entry, lane)
-    return found
+    return call.shuffle(*call.values)
 
 
-@_instruction(lambda words: _FLOATS)
-def popcount(call: _Call) -> Any:
-    """`popcount(words)`: how many bits are set in each lane, as floats."""
-    (words,) = call.values
-    counts = call.llvm(f"ctpop.v{LANES}i32", words.type, words)
-    return call.builder.sitofp(counts, call.context.get_value_type(_FLOATS))
+@_instruction(lambda words, tables, *at: _FLOATS)
+def sum_of_lookups(call: _Call) -> Any:
+    """`sum_of_lookups(words, tables, first, 0)`: each SPAN bits of a word pick from the next table.
+
+    A table's 2 ** SPAN entries repeat to fill its vector.
+    """
+    builder, words, first = call.builder, call.values[0], call.address(1, _FLOATS)
+    found = []
+    for place, shift in enumerate(range(0, 32, SPAN)):
+        table = builder.load(builder.gep(first, [_I32(place)]), align=4)
+        indices = builder.lshr(words, ir.Constant(words.type, [shift] * LANES))
+        if _AVX_ONLY:
+            found.append(call.llvm("x86.avx.vpermilvar.ps.256", table.type, table, indices))
+        else:
+            found.append(call.shuffle(table, indices))
+    return builder.fadd(reduce(builder.fadd, found[::2]), reduce(builder.fadd, found[1::2]))
+
+
+@_instruction(lambda counts, words: words)
+def tally(call: _Call) -> Any:
+    """`tally(counts, words)`: add the set bits of each byte to a byte's count, up to 31 times."""
+    builder, as_bytes = call.builder, ir.VectorType(ir.IntType(8), 4 * LANES)
+    counts, words = (builder.bitcast(value, as_bytes) for value in call.values)
+    counts = builder.add(counts, call.llvm(f"ctpop.v{4 * LANES}i8", as_bytes, words))
+    return builder.bitcast(counts, call.values[1].type)
+
+
+@_instruction(lambda counts: _FLOATS)
+def tallied(call: _Call) -> Any:
+    """`tallied(counts)`: the sum of each lane's four counts."""
+    builder, (counts,) = call.builder, call.values
+    for shift, mask in (8, 0x00FF00FF), (16, 0xFFFF):
+        by, keep = (ir.Constant(counts.type, [constant] * LANES) for constant in (shift, mask))
+        counts = builder.add(
+            builder.and_(counts, keep), builder.and_(builder.lshr(counts, by), keep)
+        )
+    return builder.sitofp(counts, call.context.get_value_type(_FLOATS))
 
 
 @_instruction(lambda word: word)
 def count_bits(call: _Call) -> Any:
-    """`count_bits(word)`: the same for one integer."""
+    """`count_bits(word)`: how many bits of one integer are set."""
     return call.builder.ctpop(call.values[0])

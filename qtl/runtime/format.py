@@ -81,6 +81,7 @@ class Header:
         else:
             layout["vectors.codes"] = "uint8", (rows, self.vector_bits, -(-self.inputs // 8))
             layout["vectors.scales"] = "float16", (rows,)
+            layout["vectors.mean"] = "float16", (self.inputs,)
         for name, (gates, columns) in self.stacks().items():
             if self.bits == 32:
                 layout[f"{name}.values"] = "float32", (gates, h, columns)

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qtl.kernels.jit import Floats
-from qtl.kernels.packed import Matrices
-from qtl.kernels.scoring import Head, WordVectors
+from qtl.kernels.packed import Matrices, WordVectors
+from qtl.kernels.scoring import Head
 from qtl.kernels.simd import LANES, padded
 from qtl.runtime.bits import as_words, from_terms, unpack
 from qtl.runtime.format import Header, Tensors
@@ -41,9 +41,15 @@ def matrices(header: Header, tensors: Tensors, name: str) -> Matrices:
 
 def word_vectors(header: Header, tensors: Tensors) -> WordVectors:
     if header.vector_bits == 32:
-        return WordVectors(tensors["vectors.values"], _absent(3, np.uint32), _absent(1))
-    scales = tensors["vectors.scales"].astype(np.float32)
-    return WordVectors(_absent(2), as_words(tensors["vectors.codes"]), scales)
+        return WordVectors(
+            tensors["vectors.values"], _absent(3, np.uint32), *map(_absent, (1, 1, 2))
+        )
+    scales, mean = (tensors[f"vectors.{part}"].astype(np.float32) for part in ("scales", "mean"))
+    projected_mean = _absent(2)
+    a_term_per_plane = [*tensors.get("W.terms", ())] == [0, *(1 << b for b in range(header.bits))]
+    if header.vector_bits == 1 and a_term_per_plane and header.norm != "weights":
+        projected_mean = pad((_weights(header, tensors, "W") * mean).sum(-1), -1)
+    return WordVectors(_absent(2), as_words(tensors["vectors.codes"]), scales, mean, projected_mean)
 
 
 def head(header: Header, tensors: Tensors) -> Head:

@@ -31,6 +31,7 @@ def export(
     else:
         tensors["vectors.codes"] = pack(word_codes.codes, word_codes.bits)
         tensors["vectors.scales"] = word_codes.scales
+        tensors["vectors.mean"] = word_codes.mean
 
     header = Header(
         shape=network.cell.shape,

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from qtl.data.atomic import write_atomically
 from qtl.data.dataset import Split
+from qtl.data.table import inert
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,5 +40,6 @@ class Result:
         writer = csv.writer(table, delimiter="\t", lineterminator="\n")
         writer.writerow(["id", "gold", "predicted"])
         predicted = (f"{score:.7g}" for score in self.predictions)
-        writer.writerows(zip(self.test.ids, self.test.scores.tolist(), predicted, strict=True))
+        ids = map(inert, self.test.ids)
+        writer.writerows(zip(ids, self.test.scores.tolist(), predicted, strict=True))
         return table.getvalue()

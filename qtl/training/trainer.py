@@ -49,31 +49,35 @@ class Trainer:
         drawn = self.gold + self.random.permutation(extra)[: recipe.extra_per_epoch]
         order = self.random.permutation(np.concatenate([np.arange(self.gold), drawn]))
         pairs, p = self.pairs[order], self.targets[torch.from_numpy(order)]
+        # The loss is linear in log p̂, so its gradient there is known for the whole epoch at once.
+        anywhere = torch.zeros_like(p, requires_grad=True)
+        (slopes,) = torch.autograd.grad(summed_loss(anywhere, p), anywhere)
 
         self.network.train()
-        total = 0.0
+        log_p = []
         for start in range(0, len(order), recipe.batch_size):
             batch = slice(start, start + recipe.batch_size)
             done = number - 1 + (start + len(pairs[batch]) / 2) / len(order)
             rate = recipe.lr * SCHEDULES[recipe.schedule](done / recipe.epochs)
             try:
-                total += self._step(pairs[batch].T.ravel(), p[batch], rate)
+                log_p.append(self._step(pairs[batch].T.ravel(), slopes[batch], rate))
             except (RuntimeError, IndexError):  # as a code out of range raises
                 self._explain(number)
                 raise
-            if not math.isfinite(total):
-                raise Diverged(f"in epoch {number}")
+        loss = summed_loss(torch.cat(log_p), p).item() / len(order)
         self._explain(number)
-        return total / len(order)
+        if not math.isfinite(loss):
+            raise Diverged(f"in epoch {number}")
+        return loss
 
-    def _step(self, sentences: Ints, p: Tensor, rate: float) -> float:
-        loss = summed_loss(self.network(plan(self.forest, sentences)), p)
-        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+    def _step(self, sentences: Ints, slopes: Tensor, rate: float) -> Tensor:
+        log_p: Tensor = self.network(plan(self.forest, sentences))
+        gradients = torch.autograd.grad(log_p, self.parameters, slopes, materialize_grads=True)
         self.optimizer.step(gradients, rate)
         for gates in self.quantized:
             if gates.weight.requires_grad:
                 gates.quant.constrain(gates.weight.detach())
-        return loss.item()
+        return log_p.detach()
 
     def _explain(self, epoch: int) -> None:
         """Raise the error that a user can act on, if the weights or a quantizer are at fault."""
