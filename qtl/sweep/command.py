@@ -1,5 +1,6 @@
 """The command line of `python -m qtl.run`: Hydra's own, with every job checked before the first."""
 
+import logging
 import secrets
 import signal
 import sys
@@ -82,6 +83,8 @@ def _run() -> bool:
     master.hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(master.hydra.sweep.dir)}")
     if not is_sweep:
         master.hydra.overrides.hydra.append("hydra.sweep.subdir=.")
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_OnlyOnce())
     composer.announce_replacements()
 
     load_libraries()
@@ -113,6 +116,19 @@ def _inform(hydra: Hydra, parser: ArgumentParser, args: Namespace, composer: Com
             hydra.show_cfg("config", args.overrides, args.cfg, args.package, args.resolve)
         else:
             hydra.show_info(args.info, "config", args.overrides)
+
+
+class _OnlyOnce(logging.Filter):
+    """A data set is loaded for each kind of tree, and would repeat its remarks."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said = set[str]()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._said
+        self._said.add(record.getMessage())
+        return is_new
 
 
 class _Stop:
