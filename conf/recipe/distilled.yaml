@@ -3,5 +3,5 @@ defaults: [tuned, _self_]
 extra_pairs: taught/pairs.tsv
 extra_per_epoch: 18000
 batch_size: 50
-dropout: 0.05
+vector_dropout: 0.05
 epochs: 20

@@ -7,7 +7,9 @@ optimizer: adagrad  # adagrad | adamw
 lr: 0.025
 schedule: constant  # constant | one_cycle
 weight_decay: 1.0e-4
-dropout: 0.0  # on word vectors
+vector_dropout: 0.0  # of the numbers in word vectors
+word_dropout: 0.0  # of whole words
+head_dropout: 0.0  # of the roots' units
 keep: best  # the epoch with the best dev Pearson, or the last
 extra_pairs: null  # a file of teacher-scored pairs
 extra_per_epoch: 0

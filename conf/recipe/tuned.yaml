@@ -4,5 +4,5 @@ optimizer: adamw
 lr: 3.0e-3
 schedule: one_cycle
 weight_decay: 0.05
-dropout: 0.2
+vector_dropout: 0.2
 epochs: 15

@@ -1,5 +1,7 @@
 """From two trees to how related they are."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import kl_div
@@ -7,6 +9,19 @@ from torch.nn.functional import kl_div
 from qtl.kernels.schedule import Schedule
 from qtl.nn.cells import Cell
 from qtl.nn.tuned import tuned
+
+
+class Dropout(NamedTuple):
+    """The shares that training drops."""
+
+    vectors: float = 0.0  # of the numbers in word vectors
+    words: float = 0.0  # of whole words, which then read as unknown ones
+    head: float = 0.0  # of the roots' units, the same ones on both sides of a pair
+
+
+def _kept(like: Tensor, dropped: float) -> Tensor:
+    """A mask of 0 and 1. Torch's own dropout draws it several times slower on a CPU."""
+    return torch.rand_like(like).ge_(dropped)
 
 
 class Head(nn.Module):
@@ -18,9 +33,13 @@ class Head(nn.Module):
         self.distance = nn.Linear(inputs, hidden, bias=False)
         self.out = nn.Linear(hidden, classes)
 
-    def forward(self, left: Tensor, right: Tensor) -> Tensor:
+    def forward(self, left: Tensor, right: Tensor, dropout: float = 0.0) -> Tensor:
         """Two of [pairs, inputs] → log p̂ [pairs, classes]."""
-        hidden = torch.sigmoid(self.product(left * right) + self.distance((left - right).abs()))
+        product, distance = left * right, (left - right).abs()
+        if dropout:
+            mask = _kept(left, dropout) / (1 - dropout)
+            product, distance = product * mask, distance * mask
+        hidden = torch.sigmoid(self.product(product) + self.distance(distance))
         return torch.log_softmax(self.out(hidden), dim=-1)
 
 
@@ -47,19 +66,22 @@ class Network(nn.Module):
 
     vectors: Tensor
 
-    def __init__(self, vectors: Tensor, cell: Cell, head: Head, word_dropout: float) -> None:
+    def __init__(self, vectors: Tensor, cell: Cell, head: Head, dropout: Dropout) -> None:
         super().__init__()
         self.register_buffer("vectors", vectors, persistent=False)
-        self.cell, self.head, self.word_dropout = cell, head, word_dropout
+        self.cell, self.head, self.dropout = cell, head, dropout
 
     def embed(self, trees: Schedule) -> Tensor:
         """The roots' states, [trees, hidden]."""
         x = self.vectors.index_select(0, torch.from_numpy(trees.words).to(self.vectors.device))
-        if self.training and self.word_dropout:
-            x *= torch.rand_like(x).ge_(self.word_dropout).div_(1 - self.word_dropout)
+        if self.training and self.dropout.vectors:
+            x *= _kept(x, self.dropout.vectors) / (1 - self.dropout.vectors)
+        if self.training and self.dropout.words:
+            x *= _kept(x[:, :1], self.dropout.words)
         return tuned(self.cell, x, trees) if x.is_cpu else self.cell(x, trees)
 
     def forward(self, trees: Schedule) -> Tensor:
         """All the left trees, then all the right ones → log p̂ [pairs, classes]."""
-        log_p: Tensor = self.head(*self.embed(trees).chunk(2))
+        left, right = self.embed(trees).chunk(2)
+        log_p: Tensor = self.head(left, right, self.dropout.head if self.training else 0.0)
         return log_p

@@ -11,7 +11,7 @@ import torch
 from qtl.data.dataset import Dataset
 from qtl.kernels.jit import Floats
 from qtl.nn.cells import CELLS
-from qtl.nn.network import Head, Network
+from qtl.nn.network import Dropout, Head, Network
 from qtl.nn.quantizers import FullPrecision
 from qtl.runtime.metrics import pearson
 from qtl.training.evaluation import CodeWatch, Evaluation
@@ -59,7 +59,8 @@ def _build(settings: Settings, vectors: Floats) -> Network:
     quant = FullPrecision() if recipe.matrices == "quantized_after" else settings.quant
     cell = CELLS[model.cell](vectors.shape[1], model.hidden, quant, settings.layernorm)
     head = Head(model.hidden, model.head_hidden, model.classes)
-    return Network(torch.from_numpy(vectors), cell, head, recipe.dropout).to(settings.device)
+    dropout = Dropout(recipe.vector_dropout, recipe.word_dropout, recipe.head_dropout)
+    return Network(torch.from_numpy(vectors), cell, head, dropout).to(settings.device)
 
 
 def _fit(

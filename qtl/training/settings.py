@@ -63,7 +63,9 @@ class Recipe:
     lr: float = 0.025
     schedule: str = "constant"
     weight_decay: float = 1e-4
-    dropout: float = 0.0  # on word vectors
+    vector_dropout: float = 0.0
+    word_dropout: float = 0.0
+    head_dropout: float = 0.0
     keep: Keep = "best"  # the epoch with the best dev Pearson, or the last
     extra_pairs: Path | None = None  # scored by a teacher
     extra_per_epoch: int = 0
@@ -80,7 +82,9 @@ class Recipe:
         _whole("recipe.extra_per_epoch", self.extra_per_epoch, 0, 10**9)
         require(self.lr > 0, f"recipe.lr must be above 0, not {self.lr}")
         require(self.weight_decay >= 0, f"recipe.weight_decay is below 0: {self.weight_decay}")
-        require(0 <= self.dropout < 1, f"recipe.dropout must be in [0, 1), not {self.dropout}")
+        for name in ("vector_dropout", "word_dropout", "head_dropout"):
+            share = getattr(self, name)
+            require(0 <= share < 1, f"recipe.{name} must be at least 0 and below 1, not {share}")
         require(
             (self.extra_pairs is None) == (self.extra_per_epoch == 0),
             "recipe.extra_pairs and recipe.extra_per_epoch go together: set both or neither",

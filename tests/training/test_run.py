@@ -33,13 +33,23 @@ def test_models_learn_the_demo_and_frozen_ones_less(cell):
 
 
 def test_a_seed_decides_the_run_and_torch_is_left_as_it_was():
-    settings = small(quant=QUANTIZERS["tc_stochastic"], recipe={"dropout": 0.2, "epochs": 2})
+    settings = small(quant=QUANTIZERS["tc_stochastic"], recipe={"word_dropout": 0.2, "epochs": 2})
     before = torch.get_rng_state(), torch.get_num_threads()
     first = qtl.train(settings)
     assert torch.equal(torch.get_rng_state(), before[0]) and torch.get_num_threads() == before[1]
     torch.rand(3)
     assert qtl.train(settings).model_file == first.model_file
     assert qtl.train(replace(settings, seed=1)).model_file != first.model_file
+
+
+@pytest.mark.parametrize("kind", ["vector_dropout", "word_dropout", "head_dropout"])
+def test_dropout_acts_in_training_and_not_in_scoring(kind):
+    def still(**recipe):
+        return qtl.train(small(recipe={"lr": 1e-30, **recipe})).curves[0]
+
+    plain, dropped = still(), still(**{kind: 0.5})
+    assert dropped["train_loss"] != plain["train_loss"]
+    assert dropped["dev_loss"] == plain["dev_loss"]
 
 
 def test_the_saved_files_agree_with_each_other(tmp_path):

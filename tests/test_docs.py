@@ -1,0 +1,57 @@
+"""The manual's fenced examples, run in their order on the page."""
+
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"(?:^`([\w/.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def follow(page):
+    """Write the files that the page shows, and run its code. Return what the commands print."""
+    printed = ""
+    for name, language, code in BLOCK.findall((ROOT / "docs" / page).read_text()):
+        file = Path(name or "example.py")
+        if name or language == "python":
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(code)
+        if language == "python" and not name:
+            runpy.run_path(str(file))
+        for line in code.splitlines() if language == "sh" else []:
+            python, *arguments = shlex.split(line, comments=True)
+            assert python == "python"
+            printed += subprocess.check_output([sys.executable, *arguments], text=True)
+    return printed
+
+
+def test_a_run_from_python(capsys):
+    follow("method.md")
+    *_, pearson, score = capsys.readouterr().out.splitlines()
+    assert float(pearson) > 0.5
+    assert 1 <= float(score) <= 5
+
+
+def test_a_quantizer_of_ones_own():
+    table = follow("quantizers.md").splitlines()
+    (row,) = [line for line in table if re.match(r"\W*powers\b.*±", line)]
+    assert float(re.search(r"(0\.\d+) ±", row)[1]) > 0
+
+
+def test_shipping_a_model(capsys):
+    follow("runtime.md")
+    alike, unlike, shape, _ = capsys.readouterr().out.splitlines()[-4:]
+    assert float(alike) > float(unlike.strip("[]"))
+    assert shape == "(1, 150)"
+
+
+@pytest.mark.parametrize("page", ["README.md", *ROOT.glob("docs/*.md")], ids=lambda p: Path(p).name)
+def test_links_lead_somewhere(page):
+    page = ROOT / page
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []
