@@ -48,6 +48,7 @@ quantizers: setup  ## Compare every quantizer on SICK
 	$(PY) -m qtl.tables --data sick --report quantizers
 
 frontier: setup $(VENV)/.teach  ## Accuracy against file size, with tuning and distillation
+	$(PY) -m qtl.teach --encoder sentence-transformers/all-MiniLM-L6-v2
 	$(SWEEP) experiment=frontier
 	$(PY) -m qtl.tables --data sick --report frontier
 

@@ -4,21 +4,11 @@ A walk multiplies by the same matrix at every height, often with a handful of ro
 rearranges the matrix in each of those calls; here it is cut into panels once a step.
 """
 
-import numpy as np
-
 from qtl.kernels.jit import Floats, inline, kernel
 from qtl.kernels.simd import LANES, Vector, element, load_wide, store, store_or_add, wide_zero
 
 PANEL = 2 * LANES  # columns; six rows of them are twelve registers
 _ROWS, _DEPTH = 96, 4096 // PANEL * 3 // 2  # blocks that stay in the L2 and L1 caches
-
-
-@kernel
-def aligned(size: int) -> Floats:
-    """Room for that many floats, starting on a cache line."""
-    room = np.empty(size + 16, np.float32)
-    start = 16 - np.int64(room.ctypes.data % 64) // 4
-    return room[start : start + size]
 
 
 @kernel

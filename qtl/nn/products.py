@@ -8,13 +8,15 @@ from torch import Tensor
 
 from qtl.kernels.activations import layer_norm, layer_norm_backward
 from qtl.kernels.jit import Floats
-from qtl.kernels.matmul import PANEL, aligned, cut, cut_transposed, matmul
+from qtl.kernels.matmul import PANEL, cut, cut_transposed, matmul
 from qtl.kernels.simd import padded
 from qtl.nn.norms import Projection
 
 
 def empty(*shape: int) -> Floats:
-    return aligned(math.prod(shape)).reshape(shape)
+    """An array that starts on a cache line."""
+    room = np.empty(4 * math.prod(shape) + 64, np.uint8)
+    return np.ndarray(shape, np.float32, room, offset=-room.ctypes.data % 64)
 
 
 def zeros(*shape: int) -> Floats:

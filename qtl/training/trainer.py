@@ -35,6 +35,9 @@ class Trainer:
         classes, device = network.head.out.out_features, network.vectors.device
         self.targets = targets(scores, data.score_range, classes).to(device)
         self.gold = len(data.train)
+        # Freeing a block this large makes glibc keep a step's memory for the next step. Otherwise
+        # it goes back to the system each time, and page faults take a third of a large batch.
+        np.empty(31 << 20, np.uint8)
 
         stacks = network.cell.stacks().values()
         self.quantized = [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
