@@ -1,7 +1,6 @@
 """Score a file of sentence pairs with a trained model."""
 
 import argparse
-import logging
 import re
 import sys
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import qtl
+from qtl.cli import command
 from qtl.data.atomic import write_atomically
 from qtl.data.pairs import PairsFile, read_pairs_and_table
 from qtl.data.source import GivenTrees
@@ -30,12 +30,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--trees", metavar="KIND", help="stanza, balanced, chain or given, in place of the model's")
     add("--columns", type=_columns, metavar="A,B[,SCORE]", help="by name, or counted from 1")
     arguments = parser.parse_args(argv)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("qtl").setLevel(logging.INFO)
-    try:
+    with command():
         _predict(arguments)
-    except QtlError as error:
-        sys.exit(f"error: {error}")
 
 
 def _predict(arguments: argparse.Namespace) -> None:

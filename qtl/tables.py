@@ -1,11 +1,10 @@
 """Tables and plots of the runs in MLflow, or of those in a runs.csv."""
 
 import argparse
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from qtl.errors import QtlError
+from qtl.cli import command
 from qtl.report.build import REPORTS, build, rebuild, tabulate_by
 
 
@@ -37,10 +36,8 @@ def tables(args: argparse.Namespace) -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    try:
+    with command():
         print(tables(parse(argv)), end="")
-    except QtlError as error:
-        sys.exit(f"error: {error}")
 
 
 if __name__ == "__main__":

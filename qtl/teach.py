@@ -1,12 +1,10 @@
 """Score extra pairs of training sentences with a teacher, for `recipe=distilled` to train on."""
 
 import argparse
-import logging
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from qtl.errors import QtlError
+from qtl.cli import command
 
 ENSEMBLE = 5
 
@@ -25,14 +23,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--out", type=Path, default="taught/pairs.tsv", help="default: %(default)s")
     add("--config-dir", type=Path, help="a folder of your own option files")
     arguments = parser.parse_intermixed_args(argv)
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("qtl").setLevel(logging.INFO)
-    try:
+    with command():
         _teach(arguments)
-    except QtlError as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
 
 
 def _teach(arguments: argparse.Namespace) -> None:

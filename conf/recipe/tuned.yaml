@@ -1,8 +1,10 @@
-# The best recipe found on SICK's dev split with the gold pairs alone.
+# The best recipe found for 1-bit weights on SICK's dev split, with the gold pairs alone.
 defaults: [standard, _self_]
+epochs: 12
+batch_size: 50
 optimizer: adamw
-lr: 3.0e-3
+lr: 7.0e-3
 schedule: one_cycle
-weight_decay: 0.05
-vector_dropout: 0.2
-epochs: 15
+weight_decay: 0.1
+vector_dropout: 0.15
+head_dropout: 0.2

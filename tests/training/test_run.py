@@ -52,6 +52,14 @@ def test_dropout_acts_in_training_and_not_in_scoring(kind):
     assert dropped["dev_loss"] == plain["dev_loss"]
 
 
+@pytest.mark.parametrize("cell", ["childsum", "binary"])
+def test_the_cell_that_a_gpu_runs_trains_as_the_kernels_do(cell, monkeypatch):
+    settings = small(cell, layernorm=NORMS["activations"], recipe={"epochs": 2})
+    with_kernels = qtl.train(settings)
+    monkeypatch.setattr("qtl.nn.network.tuned", lambda cell, x, trees: cell(x, trees))
+    np.testing.assert_allclose(qtl.train(settings).predictions, with_kernels.predictions, atol=5e-3)
+
+
 def test_the_saved_files_agree_with_each_other(tmp_path):
     seen = []
     result = qtl.train(small(quant=TWN(), recipe={"epochs": 3}), lambda *call: seen.append(call))
