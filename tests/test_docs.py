@@ -1,5 +1,6 @@
 """The manual's fenced examples, run in their order on the page."""
 
+import doctest
 import re
 import runpy
 import shlex
@@ -50,8 +51,30 @@ def test_shipping_a_model(capsys):
     assert shape == "(1, 150)"
 
 
+def test_loading_a_data_set(capsys):
+    follow("data.md")
+    assert "Tree(" in capsys.readouterr().out
+
+
+def test_making_trees():
+    outcome = doctest.testfile(str(ROOT / "docs/trees.md"), module_relative=False)
+    assert outcome.attempted > 0 == outcome.failed
+
+
+def test_the_readmes_figures_are_those_in_results():
+    results = "".join(file.read_text() for file in ROOT.glob("results/*.md"))
+    figures = re.findall(r"\d\.\d{4}(?: ± \d\.\d{4})?|[\d.]+×", (ROOT / "README.md").read_text())
+    assert len(figures) > 50
+    assert [figure for figure in figures if figure not in results] == []
+
+
 @pytest.mark.parametrize("page", ["README.md", *ROOT.glob("docs/*.md")], ids=lambda p: Path(p).name)
 def test_links_lead_somewhere(page):
     page = ROOT / page
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_teaching():
+    assert "1 finished" in follow("distillation.md")
+    assert len(Path("taught/pairs.tsv").read_text().splitlines()) == 1 + 2000

@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,6 @@ COLOURS = {"none": "#222222", "bc": "#D55E00", "tc": "#E69F00", "bwn": "#0072B2"
 TEACHERS = {"no": ("gold pairs alone", "#0072B2", "o"), "yes": ("distilled", "#D55E00", "D")}
 MARKERS = {"childsum": "o", "binary": "s"}
 PANELS = {"paper": "paper: quantized matrices frozen", "standard": "standard: matrices trained"}
-MARK_LABEL: Any = {"color": "0.35", "size": 9, "ha": "center", "va": "bottom"}
 PEARSON = "Test Pearson (mean ± deviation over seeds)"
 
 
@@ -69,16 +69,18 @@ def accuracy_against_file_size(rows: pd.DataFrame, title: str, marks: dict[str, 
         _point(axes, row["file_bytes"], row, color=colour, marker=marker)
         label = textwrap.shorten(printable(row["label"]), 60, placeholder=" …")
         axes.text(1.03, height, label, transform=axes.transAxes, color=colour, va="center", size=9)
-    for name, pearson in marks.items():
-        axes.axhline(pearson, color="0.5", linestyle="--", linewidth=1, zorder=1)
-        place = axes.get_yaxis_transform()
-        axes.text(0.62, pearson, f"{name}: {pearson:.4f}", transform=place, **MARK_LABEL)
+    lines = [
+        axes.axhline(
+            pearson, color="0.5", ls=dashes, lw=1, zorder=1, label=f"{name}: {pearson:.4f}"
+        )
+        for (name, pearson), dashes in zip(marks.items(), cycle(["--", ":"]))
+    ]
     _number_points(axes, rows)
     _bytes_axis(axes, "The whole saved file")
     axes.margins(x=0.08)
     axes.set(ylabel=PEARSON, title=printable(f"Accuracy against file size, on {title}"))
     keys = [_key(label, color=c, marker=marker) for label, c, marker in TEACHERS.values()]
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+    figure.legend(handles=keys + lines, loc="outside lower center", ncols=len(keys + lines))
     return _png(figure)
 
 

@@ -66,7 +66,7 @@ def test_changes_are_against_the_chosen_option_files(own_files):
 
 
 def test_the_signature_follows_what_decides_the_result():
-    same = [[], ["threads=2"], ["rerun=true"], ["recipe.dropout=0"], ["trees=given"]]
+    same = [[], ["threads=2"], ["rerun=true"], ["recipe.head_dropout=0"], ["trees=given"]]
     assert len({job(*overrides).signature for overrides in same}) == 1
     different = [[], ["seed=1"], ["quant=bwn"], ["recipe.lr=0.1"], ["data.seed=1"], ["trees=chain"]]
     assert len({job(*overrides).signature for overrides in different}) == len(different)

@@ -62,10 +62,15 @@ def test_the_printed_link_lists_compares_and_plots_the_sweeps_runs(lab, page):
     expect(page.get_by_role("row", name=re.compile(r"^model .*binary"))).to_be_visible()
     runs = lab.runs()
     best = runs[runs["params.quant"] != "none"]["metrics.test_pearson"].max()
-    for grid in page.locator(".ReactVirtualized__Grid").all():  # it draws only the rows in view
-        grid.evaluate("grid => grid.scrollTo(0, grid.scrollHeight - 350)")
-    expect(page.get_by_role("main")).to_contain_text("test_pearson")
-    expect(page.get_by_role("main")).to_contain_text(str(round(best, 3)))
+
+    def shows_the_test_metrics():
+        """The grid comes late, and draws only the rows in view."""
+        grids = page.locator(".ReactVirtualized__Grid")
+        grids.evaluate_all("grids => grids.forEach(g => g.scrollTo(0, g.scrollHeight - 350))")
+        shown = " ".join(grids.all_text_contents())
+        return "test_pearson" in shown and str(round(best, 3)) in shown
+
+    lab.until(shows_the_test_metrics)
 
     page.go_back()
     page.locator("label:has(input[value=CHART])").click()
