@@ -15,7 +15,7 @@ from qtl.data.tree import Shape
 # DyNet takes its settings once, at import. Its only weight decay shrinks the weights at each step,
 # which costs less than the L2 term that qtl adds to the gradient.
 dynet_config.set(
-    mem="256",
+    mem="3072",  # MB; it cannot grow under autobatching, and batches of 250 need much
     autobatch=int(os.environ.get("DYNET_AUTOBATCH", 1)),
     weight_decay=base.LR * base.WEIGHT_DECAY,
 )
