@@ -53,7 +53,7 @@ class Table:
             objects = (dict(zip(self.header, row.cells, strict=False)) for row in self.rows)
             text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in objects)
         else:
-            rows = [[*map(inert, row)] for row in (self.header, *(row.cells for row in self.rows))]
+            rows = [[*map(_inert, row)] for row in (self.header, *(row.cells for row in self.rows))]
             # Only in a file that is quoted throughout can a line break in a cell be trusted.
             breaks = any(_LINE_END.search(cell) for row in rows for cell in row)
             quoting: Final = csv.QUOTE_ALL if breaks else csv.QUOTE_MINIMAL
@@ -140,6 +140,6 @@ def _text(cell: object) -> str:
     return "" if cell is None else json.dumps(cell, ensure_ascii=False)
 
 
-def inert(cell: object) -> str:
+def _inert(cell: object) -> str:
     text = _text(cell).strip()
     return f"'{text}" if _FORMULA.match(text) and number(text) is None else text

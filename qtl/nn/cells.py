@@ -15,7 +15,7 @@ from qtl.data.tree import Shape
 from qtl.kernels.schedule import Schedule
 from qtl.nn.gates import Gates
 from qtl.nn.norms import Norm
-from qtl.nn.quantizers import Quantizer
+from qtl.nn.quantizers import FullPrecision, Quantizer
 
 
 class Cell(nn.Module, ABC):
@@ -28,6 +28,10 @@ class Cell(nn.Module, ABC):
 
     def stacks(self) -> dict[str, Gates]:
         return {name: child for name, child in self.named_children() if isinstance(child, Gates)}
+
+    def quantized_stacks(self) -> list[Gates]:
+        stacks = self.stacks().values()
+        return [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
 
     def bits(self) -> int:
         """The study's size of a cell: its weights at their width, biases and LayerNorm at 32."""
@@ -84,7 +88,7 @@ class Binary(Cell):
         word, _, children, roots = _indices(trees, x)
         h, c = (x.new_zeros(len(word), self.bias.shape[1]) for _ in range(2))
 
-        cell, o = W(x[word[: len(x)]]) + self.bias[:2, None]
+        cell, o = W(x) + self.bias[:2, None]  # the leaves come first, one for each word
         c[: len(x)], h[: len(x)] = cell, sigmoid(o) * tanh(cell)
 
         for start, stop in pairwise(trees.heights[1:].tolist()):

@@ -9,7 +9,7 @@ from qtl.data.dataset import Dataset, Split
 from qtl.kernels.schedule import batches, plan, plant
 from qtl.nn.cells import Cell
 from qtl.nn.network import Network, expected_scores, summed_loss, targets
-from qtl.nn.quantizers import Code, FullPrecision
+from qtl.nn.quantizers import Code
 from qtl.runtime.metrics import mse, pearson, spearman
 
 _PAIRS_AT_ONCE = 4096
@@ -47,8 +47,7 @@ class CodeWatch:
     share of zero weights, and the error ‖W_q − W_f‖ / ‖W_f‖. Empty in full precision."""
 
     def __init__(self, cell: Cell) -> None:
-        stacks = cell.stacks().values()
-        self.stacks = [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
+        self.stacks = cell.quantized_stacks()
         self.last = self._codes()
 
     def __call__(self) -> dict[str, float]:

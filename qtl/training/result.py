@@ -1,7 +1,5 @@
 """What a run leaves."""
 
-import csv
-import io
 import json
 import math
 import os
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 
 from qtl.data.atomic import write_atomically
 from qtl.data.dataset import Split
-from qtl.data.table import inert
+from qtl.data.table import Row, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +33,7 @@ class Result:
         write_atomically(folder / "metrics.json", (json.dumps(metrics, indent=2) + "\n").encode())
         return folder / "model.safetensors"
 
-    def _table(self) -> str:
-        table = io.StringIO()
-        writer = csv.writer(table, delimiter="\t", lineterminator="\n")
-        writer.writerow(["id", "gold", "predicted"])
+    def _table(self) -> Table:
         predicted = (f"{score:.7g}" for score in self.predictions)
-        ids = map(inert, self.test.ids)
-        writer.writerows(zip(ids, self.test.scores.tolist(), predicted, strict=True))
-        return table.getvalue()
+        rows = zip(self.test.ids, self.test.scores.tolist(), predicted, strict=True)
+        return Table(("id", "gold", "predicted"), [Row(0, cells) for cells in rows], "\t")

@@ -11,7 +11,6 @@ from qtl.errors import QtlError
 from qtl.kernels.jit import Ints
 from qtl.kernels.schedule import plan, plant
 from qtl.nn.network import Network, summed_loss, targets
-from qtl.nn.quantizers import FullPrecision
 from qtl.training.optimizers import OPTIMIZERS, SCHEDULES
 from qtl.training.settings import Recipe
 
@@ -39,8 +38,7 @@ class Trainer:
         # it goes back to the system each time, and page faults take a third of a large batch.
         np.empty(31 << 20, np.uint8)
 
-        stacks = network.cell.stacks().values()
-        self.quantized = [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
+        self.quantized = network.cell.quantized_stacks()
         for gates in self.quantized:
             gates.weight.requires_grad_(recipe.matrices != "frozen")
         self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
