@@ -176,7 +176,7 @@ def test_missing_files_and_columns_are_named():
         read(CLEAN, columns=["p", "q", "r"])
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(st.text('ab1.,;\t\n\r"{}: ', max_size=40), st.booleans())
 def test_any_file_gives_pairs_or_a_clear_error(tmp_path_factory, contents, scored):
     path = tmp_path_factory.getbasetemp() / "any.csv"
@@ -191,7 +191,7 @@ def test_any_file_gives_pairs_or_a_clear_error(tmp_path_factory, contents, score
 TEXTS = st.text("ab1é =+-@',;\t\n\r\"\u2028", min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@settings(max_examples=150)
 @given(
     st.lists(st.tuples(TEXTS, TEXTS, st.floats(-1e6, 1e6)), min_size=1, max_size=4),
     st.sampled_from([".csv", ".tsv", ".jsonl", ".txt"]),

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from qtl.kernels.matmul import PANEL, cut, cut_transposed, matmul
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60)
 @given(st.integers(1, 200), st.integers(1, 900), st.integers(1, 70), st.booleans())
 def test_a_product_is_numpys_and_touches_only_its_rows(rows, depth, columns, add):
     rng = np.random.default_rng(rows)

@@ -16,7 +16,7 @@ def nested(tree, node):
     return min([node, *(first for first, _ in below)]), (word, tuple(sub for _, sub in below))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@settings(max_examples=60)
 @given(st.sampled_from(Shape), st.lists(st.integers(1, 12), min_size=1, max_size=8), st.integers())
 def test_each_distinct_subtree_is_there_once_at_its_height(shape, sizes, seed):
     rng = random.Random(seed)

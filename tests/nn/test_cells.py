@@ -49,7 +49,7 @@ def test_outputs_and_gradients(name, quant, norm):
     check(name, quant, norm, awkward_trees(CELLS[name].shape, seed=f"{quant} {norm}"))
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@settings(max_examples=25)
 @given(
     name=st.sampled_from(list(CELLS)),
     norm=st.sampled_from(list(NORMS)),

@@ -113,13 +113,7 @@ RUN = st.fixed_dictionaries(
 )
 
 
-@settings(
-    derandomize=True,
-    max_examples=25,
-    deadline=None,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(RUN, min_size=1, max_size=12))
 def test_selection_agrees_with_a_plain_loop(history, runs):
     history.rows.clear()

@@ -68,13 +68,7 @@ def test_foreign_and_missing_files(tmp_path):
         qtl.load(tmp_path)
 
 
-@settings(
-    max_examples=150,
-    deadline=None,
-    derandomize=True,
-    database=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
+@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(place=st.integers(0, 1500), byte=st.sampled_from(b'019-."aF{\xff'))
 def test_a_damaged_header_gives_an_error_or_a_score(tmp_path, place, byte):
     damaged = bytearray(MODEL.read_bytes())

@@ -90,7 +90,7 @@ def test_lists_hold_ordinary_paths(composer):
     assert composer.config(job).values["data"]["parses"] == ["~/é.conllu", "b (1).txt"]
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
+@settings(max_examples=60)
 @given(st.text("ab é中~()[]'\"&#=:+@%\\-", max_size=8))
 def test_any_file_name_survives_the_grammar(composer, stem):
     path = f"./{stem}.csv"

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import qtl
@@ -89,7 +89,6 @@ def test_labels_are_told_from_words(parses, brackets):
     assert nested(tree) == (("A", "man"), ("is", "singing"))
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.recursive(st.sampled_from(["a", "b", "c"]), lambda tree: st.tuples(tree, tree)))
 def test_a_binary_tree_survives_writing_and_reading(tree):
     def write(part, label):

@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from qtl.data.trees import tokenize
@@ -34,7 +34,6 @@ def test_words(text, words):
     assert tokenize(text) == words.split(" ")
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.text() | st.text("ant's.,-/1 é\u0301ि’"))
 def test_no_character_is_lost_and_no_word_is_blank(text):
     words = tokenize(text)
