@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from qtl.kernels.jit import Floats, Ints, inline, kernel
-from qtl.kernels.simd import LANES, Vector, clamp, load, repeat, store, total
+from qtl.kernels.simd import LANES, Vector, larger, load, repeat, smaller, store, total
 
 
 @inline
 def tanh(x: Vector) -> Vector:
     """A minimax rational fit on [−9, 9], within 2e-8 of tanh before rounding."""
-    x = clamp(x, -9.0, 9.0)
+    x = smaller(larger(x, -9.0), 9.0)
     s = x * x
     above = 1.0 + s * (0.133803159 + s * (3.49475628e-3 + s * (2.05960462e-5 + s * 1.33379987e-8)))
     below = 1.0 + s * (0.467136333 + s * (2.58737842e-2 + s * (3.28430101e-4 + s * 7.76943556e-7)))
@@ -26,6 +26,15 @@ def sigmoid(x: Vector) -> Vector:
 @inline
 def add_to(vector: Vector, array: Floats, *at: int) -> None:
     store(load(array, *at) + vector, array, *at)
+
+
+@inline
+def clear(z: Floats) -> None:
+    """Zero [rows, gates, padded hidden]."""
+    for n in range(len(z)):
+        for gate in range(z.shape[1]):
+            for j in range(0, z.shape[2], LANES):
+                store(repeat(0.0), z, n, gate, j)
 
 
 @kernel

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from qtl.kernels.jit import Floats, kernel
-from qtl.kernels.simd import LANES, element, load, lookup, repeat, store, truncate
+from qtl.kernels.jit import Floats, allocating_kernel
+from qtl.kernels.simd import LANES, element, load, lookup, nearest, repeat, store
 
 
-@kernel
+@allocating_kernel
 def decode(codes: Floats, levels: Floats, out: Floats) -> None:
     """out = levels[codes], row by row. `levels` may have one gate or one row, for all of them.
 
@@ -25,7 +25,7 @@ def decode(codes: Floats, levels: Floats, out: Floats) -> None:
                 ]
             for j in range(0, in_vectors, LANES):
                 at = min(j, columns - LANES)
-                found = lookup(load(table, 0), truncate(load(codes, gate, row, at)))
+                found = lookup(load(table, 0), nearest(load(codes, gate, row, at)))
                 store(found, out, gate, row, at)
             for j in range(in_vectors, columns):
                 code = int(element(codes, gate, row, j)) & 255

@@ -7,7 +7,7 @@ import numpy as np
 
 from qtl.data.tree import Tree
 from qtl.data.vocabulary import Vocabulary
-from qtl.kernels.jit import Ints, inline, kernel
+from qtl.kernels.jit import Ints, allocating_kernel, inline
 
 NO_WORD = NO_NODE = -1
 _BATCH_NODES = 4096
@@ -44,22 +44,14 @@ def plant(trees: Iterable[Tree], vocabulary: Vocabulary) -> Forest:
     return Forest(np.array(words, "i4"), np.array(parents, "i4"), np.array(starts, "i4"))
 
 
-def batches(trees: Sequence[Tree], together: int = 1) -> Iterator[Sequence[Tree]]:
+def batches(trees: Sequence[Tree], together: int = 1) -> Iterator[slice]:
     """Runs of trees that are small enough to score at once, each a multiple of `together` long."""
     start = nodes = 0
     for stop, tree in enumerate(trees, start=1):
         nodes += len(tree.parents)
         if (nodes >= _BATCH_NODES and stop % together == 0) or stop == len(trees):
-            yield trees[start:stop]
+            yield slice(start, stop)
             start, nodes = stop, 0
-
-
-@kernel
-def integers(count: int, value: int) -> Ints:
-    array = np.empty(count, np.int32)
-    for n in range(count):
-        array[n] = value
-    return array
 
 
 @inline
@@ -109,7 +101,7 @@ def _intern(table: Ints, keys: Ints, ends: Ints, new: int) -> int:
     return new
 
 
-@kernel
+@allocating_kernel
 def plan(forest: Forest, picks: Ints) -> Schedule:
     """Schedule the picked trees, in time linear in their nodes."""
     most = 0
@@ -117,11 +109,20 @@ def plan(forest: Forest, picks: Ints) -> Schedule:
         most += forest.starts[tree + 1] - forest.starts[tree]
 
     # A word's key is its row; a subtree's key is its word's number, then its children's numbers.
-    words, word_ends = integers(most + 1, 0), integers(most + 2, 0)
-    keys, ends, height = integers(2 * most, 0), integers(most + 1, 0), integers(most, 0)
-    word_table, table = integers(2 * most, NO_NODE), integers(2 * most, NO_NODE)
-    eldest, sibling = integers(most, 0), integers(most, 0)
-    order, number, roots = integers(most, 0), integers(most, 0), integers(len(picks), 0)
+    room = np.empty((11, 2 * most + 2), np.int32)
+    words, word_ends, word_table, keys, ends, table = (
+        room[0],
+        room[1],
+        room[2],
+        room[3],
+        room[4],
+        room[5],
+    )
+    height, eldest, sibling, order, number = room[6], room[7], room[8], room[9], room[10]
+    for slot in range(len(table)):
+        word_table[slot] = table[slot] = NO_NODE
+    word_ends[0] = ends[0] = 0
+    roots = np.empty(len(picks), np.int32)
     distinct_words = nodes = tallest = 0
     for pick, tree in enumerate(picks):
         start = forest.starts[tree]
@@ -147,7 +148,7 @@ def plan(forest: Forest, picks: Ints) -> Schedule:
         roots[pick] = number[order[0]]
 
     # A counting sort by height renumbers the subtrees.
-    heights = integers(tallest + 3, 0)
+    heights = np.zeros(tallest + 3, np.int32)
     for node in range(nodes):
         heights[height[node] + 2] += 1
     for level in range(2, len(heights)):
@@ -156,8 +157,9 @@ def plan(forest: Forest, picks: Ints) -> Schedule:
         number[node] = heights[height[node] + 1]
         order[number[node]] = node
         heights[height[node] + 1] += 1
-    word_of, first = integers(nodes, 0), integers(nodes + 1, 0)
-    children = integers(ends[nodes] - nodes, 0)
+    word_of, first = np.empty(nodes, np.int32), np.empty(nodes + 1, np.int32)
+    first[0] = 0
+    children = np.empty(ends[nodes] - nodes, np.int32)
     for node in range(nodes):
         old = order[node]
         word_of[node], first[node + 1] = keys[ends[old]], first[node]
@@ -166,4 +168,4 @@ def plan(forest: Forest, picks: Ints) -> Schedule:
             first[node + 1] += 1
     for pick in range(len(roots)):
         roots[pick] = number[roots[pick]]
-    return Schedule(words[:distinct_words], word_of, first, children, heights[:-1], roots)
+    return Schedule(words[:distinct_words].copy(), word_of, first, children, heights[:-1], roots)

@@ -1,6 +1,5 @@
-"""A whole packed model in one call: from trees to root states, and on to scores."""
+"""A whole model in one call: from trees to root states or scores."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,117 +7,120 @@ from numpy.typing import NDArray
 
 from qtl.data.vocabulary import UNKNOWN
 from qtl.kernels import binary, childsum
-from qtl.kernels.activations import layer_norm, sigmoid
-from qtl.kernels.jit import Floats, Ints, kernel
-from qtl.kernels.packed import Matrices, WordVectors, project, project_signs, scratch
-from qtl.kernels.schedule import Forest, Schedule, integers, plan
-from qtl.kernels.simd import LANES, element, load, magnitude, repeat, store, total
+from qtl.kernels.activations import clear, layer_norm
+from qtl.kernels.head import Head, relate
+from qtl.kernels.jit import Floats, Ints, allocating_kernel, inline
+from qtl.kernels.matmul import matmul
+from qtl.kernels.packed import Packed, Room, multiply, room_for
+from qtl.kernels.schedule import Forest, Schedule, plan
+from qtl.kernels.simd import LANES, load, store
+from qtl.kernels.words import WordVectors, multiply_codes, read_words
+
+Scores = NDArray[np.float64]
 
 
-class Head(NamedTuple):
-    """Padded with zeros to whole vectors."""
+class Matrices(NamedTuple):
+    """A stack of gates, either packed or in full precision. What a model lacks is empty."""
 
-    product: Floats  # [head hidden, hidden]
-    distance: Floats  # [head hidden, hidden]
-    bias: Floats  # [head hidden]
-    out: Floats  # [classes, head hidden]
-    out_bias: Floats  # [classes]
-    scores: NDArray[np.float64]  # [classes], on the user's scale
+    packed: Packed
+    panels: Floats  # for `matmul`, with any LayerNorm of the weights applied
+    affine: Floats  # [gain and shift, gates, padded hidden], under LayerNorm of the activations
+    eps: float
 
 
-@kernel
-def _project_words(W: Matrices, vectors: WordVectors, rows: Ints) -> Floats:
-    wx = np.empty((len(rows), W.gates, -(-W.hidden // LANES) * LANES), np.float32)
-    bits = vectors.planes.shape[1]
+class Weights(NamedTuple):
+    vectors: WordVectors
+    stacks: tuple[Matrices, ...]
+    bias: Floats  # [gates, padded hidden]
+    head: Head
+
+
+@inline
+def _normalise(start: int, stop: int, m: Matrices, out: Floats) -> None:
+    if m.affine.size:
+        layer_norm(start, stop, out, m.packed.hidden, m.eps, m.affine, out)
+
+
+@inline
+def _project(start: int, stop: int, m: Matrices, xs: Floats, room: Room, out: Floats) -> None:
+    if m.panels.size:
+        flat = out.reshape((len(out), out.shape[1] * out.shape[2]))
+        matmul(start, stop, xs, m.panels, flat, False)
+    else:
+        multiply(start, stop, m.packed, xs, room, out)
+    _normalise(start, stop, m, out)
+
+
+@inline
+def _project_words(model: Weights, rows: Ints, x: Floats, room: Room, wx: Floats) -> None:
+    vectors, W = model.vectors, model.stacks[0]
     if vectors.projected_mean.size:
-        project_signs(W, vectors, rows, wx)
-        return wx
-    x = np.empty((len(rows), W.columns), np.float32)
-    for n, row in enumerate(rows):
-        for k in range(W.columns):
-            x[n, k] = (1 - (1 << bits)) / 2 if bits else element(vectors.values, row, k)
-        for bit in range(bits):
-            for k in range(W.columns):
-                x[n, k] += (element(vectors.planes, row, bit, k >> 5) >> (k & 31) & 1) << bit
-        for k in range(W.columns if bits else 0):
-            x[n, k] = x[n, k] * vectors.scales[row] + (vectors.mean[k] if row != UNKNOWN else 0)
-    project(0, len(rows), W, x, scratch(W.columns), wx)
-    return wx
+        multiply_codes(W.packed, vectors, rows, room, wx)
+        _normalise(0, len(rows), W, wx)
+    else:
+        read_words(vectors, rows, x)
+        _project(0, len(rows), W, x, room, wx)
 
 
-@kernel
-def _schedule_all(forest: Forest) -> Schedule:
-    picks = integers(len(forest.starts) - 1, 0)
-    for tree in range(len(picks)):
-        picks[tree] = tree
-    return plan(forest, picks)
+@inline
+def _answer(
+    head: Head, trees: Schedule, h: Floats, room: Floats, states: Floats, scores: Scores
+) -> bool:
+    for tree in range(len(states)):
+        for j in range(0, h.shape[1], LANES):
+            store(load(h, trees.roots[tree], j), states, tree, j)
+    for pair in range(len(scores)):
+        scores[pair] = relate(head, h[trees.roots[2 * pair]], h[trees.roots[2 * pair + 1]], room)
+    unknown = False
+    for row in trees.words:
+        unknown |= row == UNKNOWN
+    return unknown
 
 
-@kernel
-def childsum_states(
-    forest: Forest, vectors: WordVectors, stacks: tuple[Matrices, ...], b: Floats
-) -> tuple[Floats, Ints]:
-    """Every node's h, and which nodes are the roots."""
-    trees, (W, U, U_f) = _schedule_all(forest), stacks
-    nodes, width, room = len(trees.word), b.shape[1], scratch(U.columns)
-    c, h = np.empty((nodes, width), np.float32), np.empty((nodes, width), np.float32)
-    s, wx = np.empty((nodes, width), np.float32), _project_words(W, vectors, trees.words)
-    us, uf = np.zeros((nodes, 3, width), np.float32), np.empty((nodes, 1, width), np.float32)
-    if U.affine.size and not len(U.column_scales):
-        layer_norm(0, trees.heights[1], us, U.hidden, U.eps, U.affine, us)
+@allocating_kernel
+def run_childsum(model: Weights, forest: Forest, states: Floats, scores: Scores) -> bool:
+    """Fill in each tree's root state and each two trees' score, where there is room for them.
+
+    Return whether a word was unknown.
+    """
+    trees = plan(forest, np.arange(len(forest.starts) - 1, dtype=np.int32))
+    (W, U, U_f), b = model.stacks, model.bias
+    nodes, words, width, inputs = len(trees.word), len(trees.words), b.shape[1], W.packed.columns
+    room, chs = room_for(width, max(inputs, width)), np.empty((3, nodes, width), np.float32)
+    x, wx = np.empty((words, inputs + 16), np.float32), np.empty((words, 4, width), np.float32)
+    us, uf = np.empty((nodes, 3, width), np.float32), np.empty((nodes, 1, width), np.float32)
+    c, h, s = chs[0], chs[1], chs[2]
+
+    _project_words(model, trees.words, x, room, wx)
+    clear(us[: trees.heights[1]])
+    _normalise(0, trees.heights[1], U, us)
     for height in range(len(trees.heights) - 1):
         start, stop = trees.heights[height], trees.heights[height + 1]
         if height:
-            project(trees.heights[height - 1], start, U_f, h, room, uf)
+            _project(trees.heights[height - 1], start, U_f, h, room, uf)
             childsum.sum_children(start, stop, trees, h, s)
-            project(start, stop, U, s, room, us)
+            _project(start, stop, U, s, room, us)
         childsum.nodes(start, stop, trees, (wx, us, uf), b, c, h)
-    return h, trees.roots
+    return _answer(model.head, trees, h, np.empty(len(model.head.bias), np.float32), states, scores)
 
 
-@kernel
-def binary_states(
-    forest: Forest, vectors: WordVectors, stacks: tuple[Matrices, ...], b: Floats
-) -> tuple[Floats, Ints]:
-    """Every node's h, and which nodes are the roots."""
-    trees, (W, U) = _schedule_all(forest), stacks
-    nodes, leaves, width, room = len(trees.word), len(trees.words), b.shape[1], scratch(U.columns)
-    c, h = np.empty((nodes, width), np.float32), np.empty((nodes, width), np.float32)
+@allocating_kernel
+def run_binary(model: Weights, forest: Forest, states: Floats, scores: Scores) -> bool:
+    """As `run_childsum`."""
+    trees = plan(forest, np.arange(len(forest.starts) - 1, dtype=np.int32))
+    (W, U), b = model.stacks, model.bias
+    nodes, leaves, width, inputs = len(trees.word), len(trees.words), b.shape[1], W.packed.columns
+    room, ch = room_for(width, max(inputs, 2 * width)), np.empty((2, nodes, width), np.float32)
+    x, wx = np.empty((leaves, inputs + 16), np.float32), np.empty((leaves, 2, width), np.float32)
     z = np.empty((nodes - leaves, 2 * width), np.float32)
     uz = np.empty((nodes - leaves, 5, width), np.float32)
-    binary.leaves(_project_words(W, vectors, trees.words), b, c, h)
+    c, h = ch[0], ch[1]
+
+    _project_words(model, trees.words, x, room, wx)
+    binary.leaves(wx, b, c, h)
     for height in range(1, len(trees.heights) - 1):
         start, stop = trees.heights[height], trees.heights[height + 1]
-        binary.join_children(start, stop, trees, U.hidden, h, z)
-        project(start - leaves, stop - leaves, U, z, room, uz)
+        binary.join_children(start, stop, trees, U.packed.hidden, h, z)
+        _project(start - leaves, stop - leaves, U, z, room, uz)
         binary.nodes(start, stop, trees, uz, b, c, h)
-    return h, trees.roots
-
-
-@kernel
-def relate(head: Head, h: Floats, roots: Ints) -> NDArray[np.float64]:
-    """The expected score of roots 0 and 1, of roots 2 and 3, and so on."""
-    scores, logits = np.empty(len(roots) // 2, np.float64), np.empty(len(head.out), np.float64)
-    hidden = np.empty(len(head.bias), np.float32)
-    for pair in range(len(scores)):
-        for unit in range(len(hidden)):
-            sums = repeat(0.0)
-            for j in range(0, h.shape[1], LANES):
-                left, right = load(h, roots[2 * pair], j), load(h, roots[2 * pair + 1], j)
-                distance = magnitude(left - right) * load(head.distance, unit, j)
-                sums += left * right * load(head.product, unit, j) + distance
-            hidden[unit] = total(sums) + head.bias[unit]
-        for j in range(0, len(hidden), LANES):
-            store(sigmoid(load(hidden, j)), hidden, j)
-        largest = -math.inf
-        for r in range(len(logits)):
-            logits[r] = head.out_bias[r]
-            for unit in range(len(hidden)):
-                logits[r] += head.out[r, unit] * hidden[unit]
-            largest = max(largest, logits[r])
-        mass = weighted = 0.0
-        for r in range(len(logits)):
-            p = math.exp(logits[r] - largest)
-            mass, weighted = mass + p, weighted + p * head.scores[r]
-        scores[pair] = weighted / mass
-    return scores
+    return _answer(model.head, trees, h, np.empty(len(model.head.bias), np.float32), states, scores)

@@ -42,6 +42,12 @@ class Head(nn.Module):
         hidden = torch.sigmoid(self.product(product) + self.distance(distance))
         return torch.log_softmax(self.out(hidden), dim=-1)
 
+    def of_pairs(self, states: Tensor, pairs: Tensor) -> Tensor:
+        """log p̂ on the CPU, for any number of pairs [pairs, 2] of rows of `states`."""
+        device = self.out.weight.device
+        states, parts = states.to(device), torch.split(pairs.to(device), 4096)
+        return torch.cat([self(*states[part.T]) for part in parts]).cpu()
+
 
 def targets(scores: Tensor, score_range: tuple[float, float], classes: int) -> Tensor:
     """p_r = max(0, 1 − |y − r|), with y counted in classes. [pairs] → [pairs, classes]"""

@@ -22,12 +22,6 @@ def unpack(planes: Bytes, columns: int) -> Bytes:
     return codes
 
 
-def as_words(planes: Bytes) -> NDArray[np.uint32]:
-    """The same bits, 32 columns to an element."""
-    padding = [(0, 0)] * (planes.ndim - 1) + [(0, -planes.shape[-1] % 4)]
-    return np.pad(planes, padding).view("<u4")
-
-
 def to_terms(levels: Floats) -> tuple[Bytes, Floats]:
     """Rewrite levels [..., codes] as level[c] = Σ scales[t], over the terms with c & t == t.
 

@@ -5,77 +5,105 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qtl.kernels.head import Head
 from qtl.kernels.jit import Floats
-from qtl.kernels.packed import Matrices, WordVectors
-from qtl.kernels.scoring import Head
+from qtl.kernels.matmul import PANEL
+from qtl.kernels.nibbles import ROWS
+from qtl.kernels.packed import Packed
+from qtl.kernels.scoring import Matrices, Weights
 from qtl.kernels.simd import LANES, padded
-from qtl.runtime.bits import as_words, from_terms, unpack
+from qtl.kernels.words import WordVectors
+from qtl.runtime.bits import Bytes, from_terms, unpack
 from qtl.runtime.format import Header, Tensors
 
 
-def pad(array: NDArray[Any], *axes: int) -> NDArray[Any]:
-    """With zeros up to whole vectors along these axes, and any floats as float32."""
+def lay_out(header: Header, tensors: Tensors) -> Weights:
+    stacks = tuple(_matrices(header, tensors, name) for name in header.stacks())
+    bias = _pad(tensors["bias"], -1)
+    return Weights(_word_vectors(header, tensors), stacks, bias, _head(header, tensors))
+
+
+def _head(header: Header, tensors: Tensors) -> Head:
+    return Head(
+        product=_pad(tensors["head.product.weight"], 0, 1),
+        distance=_pad(tensors["head.distance.weight"], 0, 1),
+        bias=_pad(tensors["head.product.bias"], 0),
+        out=_pad(tensors["head.out.weight"], 1),
+        out_bias=_pad(tensors["head.out.bias"]),
+        scores=np.linspace(*header.score_range, header.classes, dtype=np.float64),
+    )
+
+
+def _matrices(header: Header, tensors: Tensors, name: str) -> Matrices:
+    affine = _pad(tensors[f"{name}.affine"], -1) if header.norm == "activations" else _absent(3)
+    panels = _panels(header, tensors, name) if header.bits == 32 else _absent(3)
+    return Matrices(packed(header, tensors, name), panels, affine, float(header.eps))
+
+
+def _panels(header: Header, tensors: Tensors, name: str) -> Floats:
+    w = tensors[f"{name}.values"]
+    if header.norm == "weights":
+        gain, shift = tensors[f"{name}.affine"][..., None]
+        w = gain * (w - w.mean(1, keepdims=True)) * _column_scales(header, w)[:, None] + shift
+    rows = _pad(w, 1).reshape(-1, w.shape[2])
+    panels = np.pad(rows, [(0, -len(rows) % PANEL), (0, 0)]).reshape(-1, PANEL, w.shape[2])
+    return np.ascontiguousarray(panels.mT)
+
+
+def packed(header: Header, tensors: Tensors, name: str) -> Packed:
+    (gates, columns), hidden = header.stacks()[name], header.hidden
+    planes, terms, scales = _absent(4, np.uint8), _absent(1, np.uint8), _absent(3)
+    column_scales, affine = _absent(2), _absent(3)
+    if header.bits < 32:
+        planes, terms = _by_block(tensors[f"{name}.codes"]), tensors[f"{name}.terms"]
+        scales = _pad(np.broadcast_to(tensors[f"{name}.scales"], (len(terms), gates, hidden)), -1)
+        if header.norm == "weights":
+            column_scales = _pad(_column_scales(header, _weights(header, tensors, name)), -1)
+            affine = _pad(tensors[f"{name}.affine"], -1)
+    return Packed(planes, terms, scales, column_scales, affine, hidden, columns)
+
+
+def _column_scales(header: Header, w: Floats) -> NDArray[np.float64]:
+    return np.asarray(1 / np.sqrt(w.var(axis=1, dtype=np.float64) + header.eps))
+
+
+def _word_vectors(header: Header, tensors: Tensors) -> WordVectors:
+    if header.vector_bits == 32:
+        values = np.require(tensors["vectors.values"], requirements=["C", "W"])
+        return WordVectors(values, _absent(3, np.uint8), *map(_absent, (1, 1, 2)))
+    scales, mean = (tensors[f"vectors.{part}"].astype(np.float32) for part in ("scales", "mean"))
+    planes, projected_mean = _even(tensors["vectors.codes"]), _absent(2)
+    if header.vector_bits <= 2 and header.bits < 32 and header.norm != "weights":
+        projected_mean = _pad((_weights(header, tensors, "W") * mean).sum(-1), -1)
+    return WordVectors(_absent(2), planes, scales, _pad(mean, 0), projected_mean)
+
+
+def _pad(array: NDArray[Any], *axes: int) -> Floats:
+    """With zeros up to whole vectors along these axes, as float32."""
     widths = [(0, 0)] * array.ndim
     for axis in axes:
         widths[axis] = 0, padded(array.shape[axis]) - array.shape[axis]
-    return np.pad(array, widths).astype(np.float32 if array.dtype.kind == "f" else array.dtype)
-
-
-def matrices(header: Header, tensors: Tensors, name: str) -> Matrices:
-    (gates, columns), hidden = header.stacks()[name], header.hidden
-    if header.bits == 32:
-        values = _by_lane(pad(tensors[f"{name}.values"], -1))
-        planes, terms, scales = _absent(5, np.uint32), _absent(1, np.uint8), _absent(3)
-    else:
-        values, planes = _absent(4), _by_lane(as_words(tensors[f"{name}.codes"]))
-        terms, scales = tensors[f"{name}.terms"], tensors[f"{name}.scales"]
-        scales = pad(np.broadcast_to(scales, (len(terms), gates, hidden)), -1)
-    affine = _absent(3) if header.norm == "off" else pad(tensors[f"{name}.affine"], -1)
-    column_scales = _absent(2)
-    if header.norm == "weights":
-        variance = _weights(header, tensors, name).var(axis=1, dtype=np.float64)
-        column_scales = (1 / np.sqrt(variance + header.eps)).astype(np.float32)
-    sizes = gates, hidden, columns, float(header.eps) if affine.size else 0.0
-    return Matrices(planes, terms, scales, values, column_scales, affine, *sizes)
-
-
-def word_vectors(header: Header, tensors: Tensors) -> WordVectors:
-    if header.vector_bits == 32:
-        return WordVectors(
-            tensors["vectors.values"], _absent(3, np.uint32), *map(_absent, (1, 1, 2))
-        )
-    scales, mean = (tensors[f"vectors.{part}"].astype(np.float32) for part in ("scales", "mean"))
-    projected_mean = _absent(2)
-    a_term_per_plane = [*tensors.get("W.terms", ())] == [0, *(1 << b for b in range(header.bits))]
-    if header.vector_bits == 1 and a_term_per_plane and header.norm != "weights":
-        projected_mean = pad((_weights(header, tensors, "W") * mean).sum(-1), -1)
-    return WordVectors(_absent(2), as_words(tensors["vectors.codes"]), scales, mean, projected_mean)
-
-
-def head(header: Header, tensors: Tensors) -> Head:
-    return Head(
-        product=pad(tensors["head.product.weight"], 0, 1),
-        distance=pad(tensors["head.distance.weight"], 0, 1),
-        bias=pad(tensors["head.product.bias"], 0),
-        out=pad(tensors["head.out.weight"], 1),
-        out_bias=pad(tensors["head.out.bias"]),
-        scores=np.linspace(*header.score_range, header.classes, dtype=np.float64),
-    )
+    return np.pad(array, widths).astype(np.float32, order="C")
 
 
 def _absent(axes: int, dtype: type = np.float32) -> NDArray[Any]:
     return np.zeros((0,) * axes, dtype)
 
 
-def _by_lane(stack: NDArray[Any]) -> NDArray[Any]:
-    """[gates, rows, ...] → [gates, rows / LANES, ..., LANES]"""
-    blocks = pad(stack, 1).reshape(len(stack), -1, LANES, *stack.shape[2:])
-    return np.ascontiguousarray(np.moveaxis(blocks, 2, -1))
+def _even(planes: Bytes) -> Bytes:
+    """The kernels read two bytes of a row at a time."""
+    return np.pad(planes, [(0, 0)] * (planes.ndim - 1) + [(0, planes.shape[-1] % 2)])
+
+
+def _by_block(planes: Bytes) -> Bytes:
+    """[gates, rows, bits, bytes] → `Packed.planes`, with each block's four quarters interleaved."""
+    gates, rows, bits, _ = planes.shape
+    planes = np.pad(_even(planes), [(0, 0), (0, -rows % ROWS), (0, 0), (0, 0)])
+    quarters = planes.reshape(gates, -1, 4, LANES, *planes.shape[2:])
+    return np.ascontiguousarray(quarters.transpose(4, 0, 1, 5, 3, 2)).reshape(bits, gates, -1, ROWS)
 
 
 def _weights(header: Header, tensors: Tensors, name: str) -> Floats:
-    if header.bits == 32:
-        return tensors[f"{name}.values"]
     codes = unpack(tensors[f"{name}.codes"], header.stacks()[name][1])
     levels = from_terms(tensors[f"{name}.terms"], tensors[f"{name}.scales"], 2**header.bits)
     return np.take_along_axis(levels.astype(np.float32), codes, axis=-1)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,71 +14,79 @@ from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Given, TextError, TreeMaker, maker_for
 from qtl.data.vocabulary import UNKNOWN, Vocabulary
 from qtl.errors import QtlError, require
-from qtl.kernels.jit import Floats, Ints
+from qtl.kernels.jit import Floats, Pinned
 from qtl.kernels.schedule import batches, plant
-from qtl.kernels.scoring import binary_states, childsum_states, relate
-from qtl.runtime import layout
-from qtl.runtime.format import read, split_words
+from qtl.kernels.simd import padded
+from qtl.runtime.format import Header, Tensors, read, split_words
+from qtl.runtime.layout import lay_out
 
 log = logging.getLogger(__name__)
 
 Sentence = str | Tree
 
-_STATES = {Shape.DEPENDENCY: childsum_states, Shape.BINARY: binary_states}
+_KERNELS = {
+    Shape.DEPENDENCY: "qtl.kernels.scoring:run_childsum",
+    Shape.BINARY: "qtl.kernels.scoring:run_binary",
+}
+_NO_STATES, _NO_SCORES = np.empty((0, 0), np.float32), np.empty(0)
 _REMEMBERED_WORDS = 10_000
 
 
 def load(path: str | os.PathLike[str], trees: str | TreeMaker | None = None) -> "Model":
     """Open a model file. Text gets the trees it was trained on, unless `trees` names others."""
-    return Model(Path(path).expanduser(), trees)
+    return Model(*read(Path(path).expanduser()), trees)
 
 
 class Model:
     """Scores pairs of sentences, each a text or a `Tree`. Safe to share between threads."""
 
-    def __init__(self, path: Path, trees: str | TreeMaker | None = None) -> None:
-        header, tensors = read(path)
+    def __init__(
+        self,
+        header: Header,
+        tensors: Tensors,
+        trees: str | TreeMaker | None = None,
+        warn: bool = True,  # of unknown words
+    ) -> None:
         self.header, self.shape, self.score_range = header, header.shape, header.score_range
         self.trees_origin = header.trees
         self._chosen = maker_for(trees) if isinstance(trees, str) else trees
         self._vocabulary = Vocabulary(split_words(tensors["vocabulary"]))
-        self._reported: set[str] = set()
-        self._cell = (
-            layout.word_vectors(header, tensors),
-            tuple(layout.matrices(header, tensors, name) for name in header.stacks()),
-            layout.pad(tensors["bias"], -1),
-        )
-        self._head = layout.head(header, tensors)
+        self._warn, self._reported = warn, set[str]()
+        self._weights, self._kernel = lay_out(header, tensors), Pinned(_KERNELS[self.shape])
 
     def score(self, a: Sentence, b: Sentence) -> float:
         """How related the two sentences are, on the scale of the training scores."""
-        trees = self.trees((a, b))
-        forest = plant(trees, self._vocabulary)
-        if np.count_nonzero(forest.words) < len(forest.words):  # UNKNOWN is row 0
-            self._report(self.unknown_words(trees))
-        return float(relate(self._head, *_STATES[self.shape](forest, *self._cell))[0])
+        scores = np.empty(1)
+        self._run(self.trees((a, b)), _NO_STATES, scores)
+        return scores.item()
 
     def score_many(self, pairs: Iterable[tuple[Sentence, Sentence]]) -> NDArray[np.float64]:
         """The score of each pair."""
-        parts = self._in_batches(list(_sides(pairs)), together=2)
-        scores = [relate(self._head, h, roots) for h, roots in parts]
-        return np.concatenate([np.empty(0), *scores])
+        trees = self.trees(list(_sides(pairs)))
+        scores = np.empty(len(trees) // 2)
+        for part in batches(trees, together=2):
+            self._run(trees[part], _NO_STATES, scores[part.start // 2 : part.stop // 2])
+        return scores
 
     def embed(self, sentences: Iterable[Sentence]) -> Floats:
         """Each sentence's root state, [sentences, hidden]."""
         require(not isinstance(sentences, Sentence), "embed takes a list of sentences")
-        hidden, parts = self.header.hidden, self._in_batches(list(sentences))
-        states = [h[roots, :hidden] for h, roots in parts]
-        return np.concatenate([np.empty((0, hidden), np.float32), *states])
+        trees, hidden = self.trees(list(sentences)), self.header.hidden
+        states = np.empty((len(trees), padded(hidden)), np.float32)
+        for part in batches(trees):
+            self._run(trees[part], states[part], _NO_SCORES)
+        return np.ascontiguousarray(states[:, :hidden])
 
     def trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
         """The trees that this model reads for these sentences."""
-        texts = [sentence for sentence in sentences if isinstance(sentence, str)]
-        try:
-            parsed = iter(self._maker.parse(texts, self.shape) if texts else ())
-        except TextError as error:
-            raise TextError(str(error), sentences.index(texts[error.index])) from None
-        trees = [next(parsed) if isinstance(s, str) else s for s in sentences]
+        trees: list[Any] = list(sentences)
+        if texts := [place for place, text in enumerate(trees) if isinstance(text, str)]:
+            try:
+                parsed = self._maker.parse([trees[place] for place in texts], self.shape)
+            except TextError as error:
+                raise TextError(str(error), texts[error.index]) from None
+            for place, tree in zip(texts, parsed, strict=True):
+                trees[place] = tree
         for place, tree in enumerate(trees):
             if not isinstance(tree, Tree):
                 raise TextError(f"a sentence is a text or a qtl.Tree, not {tree!r:.60}", place)
@@ -108,13 +117,10 @@ class Model:
             )
         return maker
 
-    def _in_batches(
-        self, sentences: Sequence[Sentence], together: int = 1
-    ) -> Iterator[tuple[Floats, Ints]]:
-        trees = self.trees(sentences)
-        self._report(self.unknown_words(trees))
-        for part in batches(trees, together):
-            yield _STATES[self.shape](plant(part, self._vocabulary), *self._cell)
+    def _run(self, trees: Sequence[Tree], states: Floats, scores: NDArray[np.float64]) -> None:
+        unknown = self._kernel(self._weights, plant(trees, self._vocabulary), states, scores)
+        if unknown and self._warn:
+            self._report(self.unknown_words(trees))
 
     def _report(self, unknown: list[str]) -> None:
         """Warn about each unknown word once."""

@@ -59,8 +59,7 @@ class Encoder:
         learned = load_file(cached)
         sentences = learned.pop("sentences")
         head.cpu().requires_grad_(False).load_state_dict(learned)
-        parts = torch.split(torch.from_numpy(pairs), 4096)
-        log_p = torch.cat([head(*sentences[part.T]) for part in parts])
+        log_p = head.of_pairs(sentences, torch.from_numpy(pairs))
         return expected_scores(log_p, data.score_range).numpy()
 
     def _key(self, reader: "_Reader", data: Dataset, seed: int) -> str:

@@ -1,45 +1,50 @@
 """How a network does on a split, and what its quantizer is doing."""
 
+from functools import cached_property
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
 from qtl.data.dataset import Dataset, Split
-from qtl.kernels.schedule import batches, plan, plant
+from qtl.kernels.schedule import Schedule, batches, plan, plant
 from qtl.nn.cells import Cell
-from qtl.nn.network import Network, expected_scores, summed_loss, targets
+from qtl.nn.network import Head, Network, expected_scores, summed_loss, targets
 from qtl.nn.quantizers import Code
 from qtl.runtime.metrics import mse, pearson, spearman
 
-_PAIRS_AT_ONCE = 4096
+Scored = tuple[dict[str, float], NDArray[np.float64]]
 
 
 class Evaluation:
-    """One split, with its distinct sentences scheduled once for all epochs."""
+    """One split. Each of its distinct sentences is read once."""
 
     def __init__(self, data: Dataset, split: Split) -> None:
         sentences, places = np.unique(split.pairs, return_inverse=True)
-        trees = [data.trees[sentence] for sentence in sentences]
-        self.schedules = [
-            plan(plant(part, data.vocabulary), np.arange(len(part), dtype=np.int32))
-            for part in batches(trees)
-        ]
+        self.trees = [data.trees[sentence] for sentence in sentences]
         self.pairs, self.gold = torch.from_numpy(places), split.scores
-        self.score_range = data.score_range
+        self.vocabulary, self.score_range = data.vocabulary, data.score_range
 
     @torch.no_grad()
-    def __call__(self, network: Network) -> tuple[dict[str, float], NDArray[np.float64]]:
-        """The metrics and the predicted scores."""
+    def __call__(self, network: Network) -> Scored:
         network.eval()
-        roots = torch.cat([network.embed(trees) for trees in self.schedules])
-        parts = torch.split(self.pairs.to(roots.device), _PAIRS_AT_ONCE)
-        log_p = torch.cat([network.head(*roots[part.T]) for part in parts]).cpu()
+        return self.of_roots(network.head, torch.cat([*map(network.embed, self._schedules)]))
+
+    @torch.no_grad()
+    def of_roots(self, head: Head, roots: Tensor) -> Scored:
+        """The metrics and the predicted scores, given the root state of each of `trees`."""
+        log_p = head.of_pairs(roots, self.pairs)
         p = targets(torch.tensor(self.gold), self.score_range, log_p.shape[1])
         predicted = expected_scores(log_p, self.score_range).numpy()
         metrics = {"loss": summed_loss(log_p, p).item() / len(p)}
         metrics |= {f.__name__: f(self.gold, predicted) for f in (pearson, spearman, mse)}
         return metrics, predicted
+
+    @cached_property
+    def _schedules(self) -> list[Schedule]:
+        parts = (self.trees[part] for part in batches(self.trees))
+        return [plan(plant(p, self.vocabulary), np.arange(len(p), dtype=np.int32)) for p in parts]
 
 
 class CodeWatch:

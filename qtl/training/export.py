@@ -1,4 +1,4 @@
-"""From a trained network to the bytes of its model file."""
+"""From a trained network to the contents of its model file."""
 
 import numpy as np
 from torch import Tensor
@@ -9,15 +9,14 @@ from qtl.nn.gates import Gates
 from qtl.nn.network import Network
 from qtl.nn.quantizers import FullPrecision
 from qtl.runtime.bits import pack, to_terms
-from qtl.runtime.format import Header, Tensors, bytes_by_part, encode, join_words
+from qtl.runtime.format import Header, Tensors, join_words
 from qtl.training.settings import Settings
 from qtl.training.word_codes import WordCodes
 
 
 def export(
     network: Network, settings: Settings, data: Dataset, word_codes: WordCodes | None
-) -> tuple[bytes, dict[str, int]]:
-    """The file, and the bytes of each of its parts."""
+) -> tuple[Header, Tensors]:
     tensors: Tensors = {
         "bias": _array(network.cell.bias),
         "vocabulary": join_words(data.vocabulary.words),
@@ -47,8 +46,7 @@ def export(
         score_range=data.score_range,
         trees=data.trees_origin,
     )
-    file = encode(header, tensors)
-    return file, bytes_by_part(tensors, len(file))
+    return header, tensors
 
 
 def _stack(gates: Gates) -> Tensors:

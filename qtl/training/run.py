@@ -1,4 +1,4 @@
-"""A run from start to end: build, train, keep an epoch, round, test, export."""
+"""A run from start to end: build, train, keep an epoch, round, export, test."""
 
 import math
 import time
@@ -13,7 +13,9 @@ from qtl.kernels.jit import Floats
 from qtl.nn.cells import CELLS
 from qtl.nn.network import Dropout, Head, Network
 from qtl.nn.quantizers import FullPrecision
+from qtl.runtime.format import bytes_by_part, encode
 from qtl.runtime.metrics import pearson
+from qtl.runtime.model import Model
 from qtl.training.evaluation import CodeWatch, Evaluation
 from qtl.training.export import export
 from qtl.training.extra import has_unseen_sentence
@@ -40,17 +42,22 @@ def train(settings: Settings, on_epoch: OnEpoch | None = None) -> Result:
             for gates in network.cell.stacks().values():
                 gates.quant = settings.quant.copy_for(gates.weight)
             dev_pearson = dev(network)[0]["pearson"]
-        test, predicted = Evaluation(data, data.test)(network)
+        header, tensors = export(network, settings, data, word_codes)
+
+        # The file reads the test sentences: saturated gates magnify any difference in rounding.
+        on_test, shipped = Evaluation(data, data.test), Model(header, tensors, warn=False)
+        roots = torch.from_numpy(shipped.embed(on_test.trees))
+        test, predicted = on_test.of_roots(network.head, roots)
         if not math.isfinite(test["loss"]):
             raise Diverged("on the test split")
-        file, parts = export(network, settings, data, word_codes)
 
+    file = encode(header, tensors)
     metrics = {f"test_{name}": value for name, value in test.items()}
     if (unseen := has_unseen_sentence(data, data.test)).sum() > 2:
         metrics["test_pearson_unseen"] = pearson(data.test.scores[unseen], predicted[unseen])
     metrics |= {"best_dev_pearson": dev_pearson, "best_epoch": kept}
     metrics |= {"cell_bits": network.cell.bits(), "file_bytes": len(file)}
-    metrics |= {f"bytes_{part}": size for part, size in parts.items()}
+    metrics |= {f"bytes_{part}": size for part, size in bytes_by_part(tensors, len(file)).items()}
     return Result(metrics, curves, data.test, predicted, file)
 
 

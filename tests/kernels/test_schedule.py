@@ -42,7 +42,7 @@ def test_each_distinct_subtree_is_there_once_at_its_height(shape, sizes, seed):
 def test_batches_keep_pairs_together_and_lose_nothing():
     rng = random.Random(0)
     trees = [random_tree(Shape.DEPENDENCY, rng.randint(1, 900), rng) for _ in range(40)]
-    parts = list(batches(trees, together=2))
+    parts = [trees[part] for part in batches(trees, together=2)]
     assert len(parts) > 2
     assert [tree for part in parts for tree in part] == trees
     assert all(len(part) % 2 == 0 for part in parts)

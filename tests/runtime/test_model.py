@@ -1,11 +1,14 @@
-"""Scores from a model file are those of the run that wrote it."""
+"""Scores from a model file are those of the run that wrote it, and of the cell that it trained."""
 
 import logging
 import os
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -15,14 +18,22 @@ import qtl
 from qtl import QtlError, Tree
 from qtl.data.trees import Balanced, Chain
 from qtl.data.vectors import Vectors
-from tests.parts import NORMS, QUANTIZERS, small
+from qtl.kernels.schedule import plan, plant
+from qtl.training.export import export
+from tests.parts import NORMS, QUANTIZERS, SMALL_DEMO, small
 
 A, B = "a man is behind a dog", "a dog is behind a man"
 
 
 def check(settings, folder):
-    result, data = qtl.train(settings), settings.dataset()
-    model = qtl.load(result.save(folder))
+    """The file against its run's predictions, and against the torch cell that was trained."""
+    with mock.patch("qtl.training.run.export", wraps=export) as exported:
+        result, data = qtl.train(settings), settings.dataset()
+    model, network = qtl.load(result.save(folder)), exported.call_args.args[0]
+    batch = plan(plant(data.trees, data.vocabulary), np.arange(len(data.trees), dtype=np.int32))
+    roots = network.cell(network.vectors[batch.words], batch).detach().cpu()
+    np.testing.assert_allclose(model.embed(data.trees), roots, atol=2e-4)
+
     pairs = [(data.trees[a], data.trees[b]) for a, b in data.test.pairs]
     scores = model.score_many(pairs)
     assert np.ptp(scores) > 1e-3
@@ -52,6 +63,14 @@ class Uneven(qtl.Quantizer):
 @pytest.mark.parametrize("norm", NORMS)
 def test_uneven_levels(norm, tmp_path):
     check(small(quant=Uneven(), layernorm=NORMS[norm], vectors=Vectors(bits=1)), tmp_path)
+
+
+@pytest.mark.parametrize("bits", [32, 1])
+@pytest.mark.parametrize(("cell", "hidden", "width"), [("childsum", 64, 300), ("binary", 97, 16)])
+def test_other_sizes(cell, hidden, width, bits, tmp_path):
+    """Rows in several blocks."""
+    choices = {"data": replace(SMALL_DEMO, width=width), "vectors": Vectors(bits=bits)}
+    check(small(cell, hidden, quant=QUANTIZERS["twn"], **choices), tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +104,11 @@ def test_bulk_calls_keep_their_order_over_many_batches(files):
     np.testing.assert_array_equal(model.embed(texts)[[0, -1]], model.embed([texts[0], texts[-1]]))
     assert model.embed([]).shape == (0, 21)
     assert model.score_many([]).shape == (0,)
+
+
+def test_a_model_can_be_sent_to_another_process(files):
+    model = qtl.load(files["chain"])
+    assert model.score(A, B) == pickle.loads(pickle.dumps(model)).score(A, B)
 
 
 def test_unknown_words_are_reported_once(files, caplog):
