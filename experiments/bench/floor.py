@@ -17,6 +17,7 @@ def operations(work: Workload) -> int:
     """Floating-point operations, when a batch computes each distinct word and subtree once.
 
     A product with W runs forward and for W's gradient; one with U also for the children's.
+    The binary cell multiplies a subtree once for each side on which it is a child.
     """
     vocabulary = Vocabulary(work.vectors.words)
     subtrees: dict[Hashable, int] = {}
@@ -29,8 +30,13 @@ def operations(work: Workload) -> int:
             children = len({node.subtree for nodes in trees for node in nodes[:-1]})
             total += 2 * words * (4 * h * x) + 3 * children * (4 * h * h)
         else:
-            inner = len({node.subtree for nodes in trees for node in nodes if node.children})
-            total += 2 * words * (2 * h * x) + 3 * inner * (5 * h * 2 * h)
+            children = {
+                (side, nodes[child].subtree)
+                for nodes in trees
+                for node in nodes
+                for side, child in enumerate(node.children)
+            }
+            total += 2 * words * (2 * h * x) + 3 * len(children) * (5 * h * h)
     return 2 * total
 
 

@@ -13,13 +13,16 @@ EXTENSIONS = ("neon", "sve", "avx2", "fma", "avx512f", "avx512bf16", "avx512vpop
 PACKAGES = ("qtl", "torch", "numba", "dynet38", "pytorch-tree-lstm")
 
 
-def report(plan: Plan) -> Iterator[str]:
+def processor() -> str:
     name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    features = get_host_cpu_features()
+    extensions = ", ".join(filter(get_host_cpu_features().get, EXTENSIONS))
+    return f"{name[1] if name else 'an unnamed processor'} ({extensions})"
+
+
+def report(plan: Plan) -> Iterator[str]:
     yield "# Benchmarks" if plan == FULL else "# A quick trial of the benchmarks: not for quoting"
     yield (
-        f"`make bench`, on one thread of: {name[1] if name else 'an unnamed processor'} "
-        f"({', '.join(filter(features.get, EXTENSIONS))}). "
+        f"`make bench`, on one thread of: {processor()}. "
         f"{', '.join(f'{package} {version(package)}' for package in PACKAGES)}."
     )
     yield (

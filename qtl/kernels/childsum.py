@@ -4,8 +4,9 @@ The caller does the matrix products: wx = W x for each word, us = U s for each n
 children, uf = U_f h for each node. They are [rows, gates, padded hidden].
 """
 
-from qtl.kernels.activations import add_to, sigmoid, tanh
-from qtl.kernels.jit import Floats, inline, kernel
+from qtl.kernels.activations import sigmoid, tanh
+from qtl.kernels.jit import Floats, inline
+from qtl.kernels.rows import add_to
 from qtl.kernels.schedule import Schedule
 from qtl.kernels.simd import LANES, Vector, load, repeat, store
 
@@ -26,7 +27,7 @@ def _forget(wx: Floats, uf: Floats, b: Floats, word: int, child: int, j: int) ->
     return sigmoid(load(wx, word, FORGET, j) + load(uf, child, 0, j) + load(b, FORGET, j))
 
 
-@kernel
+@inline
 def sum_children(start: int, stop: int, trees: Schedule, h: Floats, s: Floats) -> None:
     for n in range(start, stop):
         for j in range(0, h.shape[1], LANES):
@@ -36,7 +37,7 @@ def sum_children(start: int, stop: int, trees: Schedule, h: Floats, s: Floats) -
             store(children, s, n, j)
 
 
-@kernel
+@inline
 def sum_children_backward(start: int, stop: int, trees: Schedule, d_s: Floats, d_h: Floats) -> None:
     for n in range(start, stop):
         for edge in range(trees.first[n], trees.first[n + 1]):
@@ -44,7 +45,7 @@ def sum_children_backward(start: int, stop: int, trees: Schedule, d_s: Floats, d
                 add_to(load(d_s, n, j), d_h, trees.children[edge], j)
 
 
-@kernel
+@inline
 def nodes(
     start: int,
     stop: int,
@@ -69,7 +70,7 @@ def nodes(
             store(load(h, n, j) * tanh(load(c, n, j)), h, n, j)
 
 
-@kernel
+@inline
 def nodes_backward(
     start: int,
     stop: int,
@@ -79,11 +80,11 @@ def nodes_backward(
     c: Floats,
     d_c: Floats,
     d_h: Floats,
-    d_products: tuple[Floats, Floats, Floats],
+    d_wx: Floats,
+    d_uf: Floats,
 ) -> None:
-    """Sets the nodes' d_us; adds to their words' d_wx and their children's d_uf and d_c."""
+    """Replaces the nodes' us with its gradient; adds to d_wx and the children's d_uf and d_c."""
     wx, us, uf = products
-    d_wx, d_us, d_uf = d_products
     for n in range(start, stop):
         word = trees.word[n]
         for j in range(0, c.shape[1], LANES):
@@ -91,12 +92,12 @@ def nodes_backward(
             t, dh = tanh(load(c, n, j)), load(d_h, n, j)
             dc = load(d_c, n, j) + dh * o * (1.0 - t * t)
             store(dc, d_c, n, j)
-            store(dc * u * i * (1.0 - i), d_us, n, IN, j)
-            store(dh * t * o * (1.0 - o), d_us, n, OUT, j)
-            store(dc * i * (1.0 - u * u), d_us, n, UPDATE, j)
+            store(dc * u * i * (1.0 - i), us, n, IN, j)
+            store(dh * t * o * (1.0 - o), us, n, OUT, j)
+            store(dc * i * (1.0 - u * u), us, n, UPDATE, j)
         for gate in range(FORGET):
             for j in range(0, c.shape[1], LANES):
-                add_to(load(d_us, n, gate, j), d_wx, word, gate, j)
+                add_to(load(us, n, gate, j), d_wx, word, gate, j)
         for edge in range(trees.first[n], trees.first[n + 1]):
             child = trees.children[edge]
             for j in range(0, c.shape[1], LANES):

@@ -5,42 +5,10 @@ rearranges the matrix in each of those calls; here it is cut into panels once a 
 """
 
 from qtl.kernels.jit import Floats, inline, kernel
-from qtl.kernels.simd import LANES, Vector, element, load_wide, store, store_or_add, wide_zero
+from qtl.kernels.panels import PANEL, cut
+from qtl.kernels.simd import Vector, element, load_wide, store_or_add, wide_zero
 
-PANEL = 2 * LANES  # columns; six rows of them are twelve registers
 _ROWS, _DEPTH = 96, 4096 // PANEL * 3 // 2  # blocks that stay in the L2 and L1 caches
-
-
-@kernel
-def cut(stack: Floats, stride: int, panels: Floats) -> None:
-    """Lay out matrices [gates, rows, columns] below each other, one every `stride` rows."""
-    gates, rows, columns = stack.shape
-    for gate in range(gates):
-        for row in range(stride):
-            k = gate * stride + row
-            for panel in range(len(panels)):
-                j = panel * PANEL
-                if row < rows and j + PANEL <= columns:
-                    store(load_wide(stack, gate, row, j), panels, panel, k, 0)
-                else:
-                    store(wide_zero(), panels, panel, k, 0)
-                    for lane in range(columns - j if row < rows else 0):
-                        panels[panel, k, lane] = stack[gate, row, j + lane]
-
-
-@kernel
-def cut_transposed(stack: Floats, stride: int, panels: Floats) -> None:
-    """Lay out the transpose of what `cut` does."""
-    gates, rows, columns = stack.shape
-    for panel in range(len(panels)):
-        for lane in range(PANEL):
-            gate, row = divmod(panel * PANEL + lane, stride)
-            if gate < gates and row < rows:
-                for k in range(columns):
-                    panels[panel, k, lane] = stack[gate, row, k]
-            else:
-                for k in range(columns):
-                    panels[panel, k, lane] = 0
 
 
 @inline
@@ -64,7 +32,7 @@ def _tile(
 @kernel
 def matmul(start: int, stop: int, a: Floats, panels: Floats, out: Floats, add: bool) -> None:
     """out[start:stop] = a[start:stop] @ panels, or += with `add`."""
-    depth = panels.shape[1]
+    depth = min(a.shape[1], panels.shape[1])
     step = -(-depth // -(-depth // _DEPTH))
     for top in range(start, stop, _ROWS):
         last = min(top + _ROWS, stop) - 1
@@ -80,3 +48,15 @@ def matmul(start: int, stop: int, a: Floats, panels: Floats, out: Floats, add: b
                         sums = _tile(2, row, last, a, panels, panel, block)
                     for n in range(min(6, last + 1 - row)):
                         store_or_add(sums[n], out, row + n, panel * PANEL, add or k > 0)
+
+
+@kernel
+def weight_gradient(
+    x: Floats, d: Floats, first: int, columns: int, room: Floats, out: Floats
+) -> None:
+    """out[:, :, first : first + columns] = dᵀ x for each gate. `room` takes the panels of x."""
+    cut(x, columns, room)
+    width = d.shape[1] // len(out)
+    for gate in range(len(out)):
+        part = out[gate, :, first : first + columns]
+        matmul(0, len(part), d[:, gate * width :].T, room, part, False)

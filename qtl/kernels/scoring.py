@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from qtl.data.vocabulary import UNKNOWN
 from qtl.kernels import binary, childsum
-from qtl.kernels.activations import clear, layer_norm
 from qtl.kernels.head import Head, relate
 from qtl.kernels.jit import Floats, Ints, allocating_kernel, inline
+from qtl.kernels.layernorm import layer_norm
 from qtl.kernels.matmul import matmul
 from qtl.kernels.packed import Packed, Room, multiply, room_for
+from qtl.kernels.rows import clear, copy_row, flat
 from qtl.kernels.schedule import Forest, Schedule, plan
-from qtl.kernels.simd import LANES, load, store
 from qtl.kernels.words import WordVectors, multiply_codes, read_words
 
 Scores = NDArray[np.float64]
@@ -44,8 +44,7 @@ def _normalise(start: int, stop: int, m: Matrices, out: Floats) -> None:
 @inline
 def _project(start: int, stop: int, m: Matrices, xs: Floats, room: Room, out: Floats) -> None:
     if m.panels.size:
-        flat = out.reshape((len(out), out.shape[1] * out.shape[2]))
-        matmul(start, stop, xs, m.panels, flat, False)
+        matmul(start, stop, xs, m.panels, flat(out), False)
     else:
         multiply(start, stop, m.packed, xs, room, out)
     _normalise(start, stop, m, out)
@@ -67,8 +66,7 @@ def _answer(
     head: Head, trees: Schedule, h: Floats, room: Floats, states: Floats, scores: Scores
 ) -> bool:
     for tree in range(len(states)):
-        for j in range(0, h.shape[1], LANES):
-            store(load(h, trees.roots[tree], j), states, tree, j)
+        copy_row(h[trees.roots[tree]], states[tree])
     for pair in range(len(scores)):
         scores[pair] = relate(head, h[trees.roots[2 * pair]], h[trees.roots[2 * pair + 1]], room)
     unknown = False
@@ -92,7 +90,7 @@ def run_childsum(model: Weights, forest: Forest, states: Floats, scores: Scores)
     c, h, s = chs[0], chs[1], chs[2]
 
     _project_words(model, trees.words, x, room, wx)
-    clear(us[: trees.heights[1]])
+    clear(flat(us)[: trees.heights[1]])
     _normalise(0, trees.heights[1], U, us)
     for height in range(len(trees.heights) - 1):
         start, stop = trees.heights[height], trees.heights[height + 1]

@@ -94,6 +94,23 @@ def store_or_add(call: Call) -> None:
             call.llvm(f"masked.store.{name}", ir.VoidType(), onto(old), address, I32(4), mask)
 
 
+@instruction(lambda *source_and_target: types.none)
+def copy_transposed(call: Call) -> None:
+    """`copy_transposed(panels, p, row, column, out, p, row, column)`: a square of LANES."""
+    builder, kind = call.builder, ir.VectorType(ir.FloatType(), LANES)
+    source, target = call.address(0, kind), call.address(4, kind)
+    rows = [builder.load(builder.gep(source, [I32(2 * n)]), align=4) for n in range(LANES)]
+    for size in (1 << power for power in range(LANES.bit_length() - 1)):  # swap squares this big
+        upper = [LANES + lane - size if lane & size else lane for lane in range(LANES)]
+        lower = [LANES + lane if lane & size else lane + size for lane in range(LANES)]
+        rows = [
+            call.pick(lower if n & size else upper, rows[n & ~size], rows[n | size])
+            for n in range(LANES)
+        ]
+    for n, row in enumerate(rows):
+        builder.store(row, builder.gep(target, [I32(2 * n)]), align=4)
+
+
 @instruction(lambda scalar: _FLOATS)
 def repeat(call: Call) -> Any:
     """`repeat(x)`: one float in every lane."""
@@ -125,10 +142,16 @@ def magnitude(call: Call) -> Any:
     return call.llvm(f"fabs.v{LANES}f32", call.result, call.values[0])
 
 
+@instruction(_first_vector)
+def root(call: Call) -> Any:
+    """`root(vector)`: the square root of each lane."""
+    return call.llvm(f"sqrt.v{call.returns.lanes}f32", call.result, call.values[0])
+
+
 @instruction(lambda vector: types.float32)
 def total(call: Call) -> Any:
     """`total(vector)`: the sum of its lanes."""
-    name = f"vector.reduce.fadd.v{LANES}f32"
+    name = f"vector.reduce.fadd.v{call.types[0].lanes}f32"
     return call.llvm(name, call.result, call.result(0), call.values[0], fastmath=["reassoc"])
 
 

@@ -20,6 +20,7 @@ from qtl.nn.quantizers import FullPrecision, Quantizer
 
 class Cell(nn.Module, ABC):
     shape: ClassVar[Shape]  # of the trees that it reads
+    W: Gates  # reads the words
     bias: nn.Parameter  # [gates, hidden]
 
     @abstractmethod

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import batch_norm, layer_norm
+from torch.nn.functional import layer_norm
 
 from qtl.errors import require
 
@@ -75,9 +75,8 @@ class WeightNorm(_LayerNorm):
     def projection(self, matrix: Tensor, affine: Tensor | None) -> Projection:
         assert affine is not None
         gain, shift = affine[..., None]
-        rows = matrix.transpose(0, 1)  # batch_norm normalises each column over the rows
-        unit = batch_norm(rows.flatten(1), None, None, training=True, eps=self.eps).view(rows.shape)
-        return Projection(torch.addcmul(shift, gain, unit.transpose(0, 1)))
+        unit = layer_norm(matrix.mT, matrix.shape[1:2], eps=self.eps).mT
+        return Projection(gain * unit + shift)
 
 
 @dataclass(frozen=True)

@@ -1,95 +1,112 @@
-"""A `Projection` and its gradients on the CPU, a range of rows at a time."""
+"""The memory of one training step on the CPU, and a stack of gates' part in it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from qtl.kernels.activations import layer_norm, layer_norm_backward
 from qtl.kernels.jit import Floats
-from qtl.kernels.matmul import PANEL, cut, cut_transposed, matmul
+from qtl.kernels.layernorm import column_norm, column_norm_backward
+from qtl.kernels.matmul import weight_gradient
+from qtl.kernels.panels import PANEL, cut_stack, join, transpose
 from qtl.kernels.simd import padded
-from qtl.nn.norms import Projection
+from qtl.kernels.walks import Products
+from qtl.nn.norms import Norm
+
+_ABSENT = np.empty((0, 0, 0), np.float32)
 
 
-def empty(*shape: int) -> Floats:
-    """An array that starts on a cache line."""
-    room = np.empty(4 * math.prod(shape) + 64, np.uint8)
-    return np.ndarray(shape, np.float32, room, offset=-room.ctypes.data % 64)
+class Arena:
+    """Arrays that start on cache lines, cut from large blocks. NumPy asks huge pages for those."""
+
+    _BLOCK = 24 << 20
+
+    def __init__(self) -> None:
+        self._block, self._free = np.empty(0, np.uint8), 1
+
+    def empty(self, *shape: int) -> Floats:
+        size = (4 * math.prod(shape) + 63) & -64
+        if self._free + size > len(self._block):
+            self._block = np.empty(max(size + 64, self._BLOCK), np.uint8)
+            self._free = -self._block.ctypes.data % 64
+        self._free += size
+        return np.ndarray(shape, np.float32, self._block, self._free - size)
+
+    def zeros(self, *shape: int) -> Floats:
+        array = self.empty(*shape)
+        array.view(np.uint8).fill(0)  # a memset
+        return array
+
+    def padded(self, array: Floats) -> Floats:
+        """A copy, with zeros after its last axis up to whole vectors."""
+        copy = self.zeros(*array.shape[:-1], padded(array.shape[-1]))
+        copy[..., : array.shape[-1]] = array
+        return copy
+
+    def panels(self, rows: int, columns: int) -> Floats:
+        return self.empty(-(-columns // PANEL), rows, PANEL)
 
 
-def zeros(*shape: int) -> Floats:
-    array = empty(*shape)
-    array.view(np.uint8).fill(0)  # a memset
-    return array
+class _Part(NamedTuple):
+    """Some of a stack's columns, laid out for `matmul`."""
+
+    forward: Floats  # multiplies x
+    backward: Floats  # multiplies the products' gradient
+    unit: Floats  # and the next: what LayerNorm of the weights keeps for its gradient
+    scales: Floats
 
 
-def pad(tensor: Tensor) -> Floats:
-    """The tensor, with zeros after its last axis up to whole vectors."""
-    array = zeros(*tensor.shape[:-1], padded(tensor.shape[-1]))
-    array[..., : tensor.shape[-1]] = tensor.detach().numpy()
-    return array
+class Stack:
+    """Gates' matrices with their LayerNorm. With `levels`, `matrix` holds their codes."""
 
-
-def _panels(rows: int, columns: int) -> Floats:
-    return empty(-(-columns // PANEL), rows, PANEL)
-
-
-class Product:
-    """out[n] = projection(x[n]), for rows that the caller fills in as it goes.
-
-    x may be wider than the matrix. Its rows before `first` count as zero and are never read.
-    """
-
-    def __init__(self, projection: Projection, x: Floats, first: int = 0) -> None:
-        self.matrix = projection.matrix.detach().contiguous().numpy()
-        self.x, self.first, self.eps = x, first, projection.eps
-        gates, self.hidden, self.inputs = self.matrix.shape
+    def __init__(
+        self, arena: Arena, norm: Norm, matrix: Floats, levels: Floats | None, affine: Floats | None
+    ) -> None:
+        self.arena, self.norm, self.matrix = arena, norm, matrix
+        self.levels = _ABSENT if levels is None else levels.reshape((1, 1, *levels.shape)[-3:])
+        self.room = arena.zeros(256 + matrix.shape[2])
+        self.gates, self.hidden, self.columns = matrix.shape
         self.width = padded(self.hidden)
-        self.outputs = gates * self.width
-        self.panels = _panels(self.inputs, self.outputs)
-        cut_transposed(self.matrix, self.width, self.panels)
+        self.affine = _ABSENT if affine is None else arena.padded(affine)
+        self.d_affine = _ABSENT if affine is None else arena.zeros(*self.affine.shape)
 
-        self.affine = None if projection.affine is None else pad(projection.affine)
-        self.raw = empty(len(x), gates, self.width)
-        self.out = self.raw if self.affine is None else empty(*self.raw.shape)
-        self.flat = self.raw.reshape(len(x), self.outputs)
-        self.raw[:first] = 0
+    def lay_out(self, parts: int = 1) -> None:
+        """Cut the columns into equal parts, and each part into panels."""
+        self.columns //= parts
+        self.parts = [self._part(n * self.columns) for n in range(parts)]
 
-    def forward(self, start: int, stop: int) -> None:
-        matmul(max(start, self.first), stop, self.x, self.panels, self.flat, False)
-        if self.affine is not None:
-            layer_norm(start, stop, self.raw, self.hidden, self.eps, self.affine, self.out)
+    def products(self, rows: int) -> Products:
+        raw = self.arena.empty(rows, self.gates, self.width)
+        if self.norm.kind != "activations":
+            return Products(raw, raw, _ABSENT, _ABSENT, self.hidden, 0.0)
+        out = self.arena.empty(*raw.shape)
+        return Products(raw, out, self.affine, self.d_affine, self.hidden, float(self.norm.eps))
 
-    def start_backward(self, d_out: Floats, d_x: Floats | None = None, add: bool = False) -> None:
-        """The caller fills in the gradient of `out`. That of x is put in, or added to, `d_x`."""
-        self.d_out, self.d_x, self.add = d_out, d_x, add
-        self.d_flat = d_out.reshape(self.flat.shape)
-        self.d_affine = None if self.affine is None else np.zeros_like(self.affine)
-        if d_x is not None:
-            self.panels = _panels(self.outputs, self.inputs)
-            cut(self.matrix, self.width, self.panels)
+    def gradient(self, uses: list[tuple[Floats, Floats]]) -> Floats:
+        """Of the matrices, given each part's inputs and the gradient of its products."""
+        arena, columns = self.arena, self.columns
+        if not len(uses[0][0]):
+            return arena.zeros(*self.matrix.shape)
+        gradient = arena.empty(*self.matrix.shape)
+        for n, (part, (x, d)) in enumerate(zip(self.parts, uses, strict=True)):
+            room = arena.panels(len(x), columns)
+            weight_gradient(x, d.reshape(len(d), -1), n * columns, columns, room, gradient)
+            if self.norm.kind == "weights":
+                d = part.backward  # which the walk has done with
+                cut_stack(gradient, _ABSENT, n * columns, columns, self.room, d)
+                column_norm_backward(
+                    part.unit, self.hidden, self.affine, part.scales, self.d_affine, d
+                )
+                join(d, n * columns, columns, gradient)
+        return gradient
 
-    def backward(self, start: int, stop: int) -> None:
-        """Pass the gradient of these rows on, once it is complete."""
-        if self.affine is not None and self.d_affine is not None:
-            layer_norm_backward(
-                start, stop, self.raw, self.hidden, self.eps, self.affine, self.d_affine, self.d_out
-            )
-        if self.d_x is not None:
-            matmul(max(start, self.first), stop, self.d_flat, self.panels, self.d_x, self.add)
-
-    def matrix_gradient(self) -> Tensor:
-        rows, gradient = len(self.x) - self.first, empty(*self.matrix.shape)
-        if rows == 0:
-            return torch.zeros(gradient.shape)
-        panels = _panels(rows, self.inputs)
-        cut(self.x[None, self.first :], rows, panels)
-        for gate, out in enumerate(gradient):
-            matmul(0, self.hidden, self.d_out[self.first :, gate].T, panels, out, False)
-        return torch.from_numpy(gradient)
-
-    def affine_gradient(self) -> Tensor:
-        assert self.d_affine is not None
-        return torch.from_numpy(self.d_affine[..., : self.hidden])
+    def _part(self, first: int) -> _Part:
+        arena, rows = self.arena, self.gates * self.width
+        backward = unit = scales = arena.panels(rows, self.columns)
+        cut_stack(self.matrix, self.levels, first, self.columns, self.room, unit)
+        if self.norm.kind == "weights":
+            backward, scales = arena.empty(*unit.shape), arena.panels(self.gates, self.columns)
+            column_norm(unit, self.hidden, float(self.norm.eps), self.affine, scales, backward)
+        forward = arena.panels(padded(self.columns), rows)
+        transpose(backward, forward)
+        return _Part(forward, backward, unit, scales)

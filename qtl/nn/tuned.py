@@ -1,132 +1,152 @@
 """The cells on a CPU: one autograd step for a whole batch, with kernels for the work inside it."""
 
 from abc import ABC, abstractmethod
-from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from qtl.data.tree import Shape
-from qtl.kernels import binary, childsum
-from qtl.kernels.activations import add_rows
+from qtl.kernels import walks
 from qtl.kernels.jit import Floats
-from qtl.kernels.schedule import Schedule
+from qtl.kernels.rows import add_rows
+from qtl.kernels.schedule import NO_NODE, Schedule
 from qtl.nn.cells import Cell
-from qtl.nn.norms import Projection
-from qtl.nn.products import Product, empty, pad, zeros
+from qtl.nn.gates import Gates
+from qtl.nn.products import Arena, Stack
+from qtl.nn.quantizers import FullPrecision
+
+Uses = list[
+    tuple[Floats, Floats]
+]  # of each part of a stack: its inputs, and its products' gradient
 
 
 def tuned(cell: Cell, x: Tensor, trees: Schedule) -> Tensor:
     """The same as `cell(x, trees)`, for float32 word vectors that need no gradient."""
-    projections = [part for gates in cell.stacks().values() for part in gates()]
-    roots: Tensor = _Step.apply(_WALKS[cell.shape], x, trees, cell.bias, *projections)  # type: ignore[no-untyped-call]
+    inputs = [tensor for gates in cell.stacks().values() for tensor in _inputs(gates)]
+    roots: Tensor = _Step.apply(cell, x, trees, cell.bias, *inputs)  # type: ignore[no-untyped-call]
     return roots
 
 
+def _inputs(gates: Gates) -> tuple[Tensor | None, ...]:
+    """What takes the weights' gradient, their codes and levels, and LayerNorm's parameters."""
+    quant, w = gates.quant, gates.weight
+    codes, levels = (w, None) if isinstance(quant, FullPrecision) else quant.encode(w.detach())
+    return quant.surrogate(w), codes, levels, gates.affine
+
+
 class _Walk(ABC):
-    """Up through the heights of one batch, and back down for the gradients."""
+    """The arrays of one batch, and the kernels that fill them."""
 
-    products: tuple[Product, ...]
-
-    def __init__(self, trees: Schedule, bias: Tensor) -> None:
-        self.trees, self.heights = trees, list(pairwise(trees.heights.tolist()))
-        self.hidden, self.b = bias.shape[1], pad(bias)
-        self.c, self.h = (empty(len(trees.word), self.b.shape[1]) for _ in range(2))
+    def __init__(self, arena: Arena, trees: Schedule, x: Floats, bias: Floats, stacks: list[Stack]):
+        self.arena, self.trees, self.x, self.stacks = arena, trees, x, stacks
+        self.b = arena.padded(bias)
+        self.states = arena.empty(3, len(trees.word), self.b.shape[1])  # c, h and one to spare
 
     @abstractmethod
-    def up(self, x: Floats, *projections: Projection) -> None:
+    def up(self) -> None:
         """Fill in c and h."""
 
     @abstractmethod
-    def down(self, d_c: Floats, d_h: Floats) -> Floats:
-        """Give each product its gradient, and return that of the biases."""
+    def down(self, d_states: Floats, d_b: Floats) -> list[Uses]:
+        """Pass the gradient on to the biases and to each stack's products."""
+
+    def panels(self, direction: str) -> tuple[Floats, ...]:
+        return tuple(getattr(part, direction) for stack in self.stacks for part in stack.parts)
 
 
 class _ChildSumWalk(_Walk):
-    def up(self, x: Floats, *projections: Projection) -> None:
-        trees, h, s = self.trees, self.h, empty(*self.h.shape)
-        leaves = self.heights[0][1]
-        W, U, U_f = self.products = tuple(map(Product, projections, (x, s, h), (0, leaves, 0)))
-        W.forward(0, len(x))
-        for start, stop in self.heights:
-            childsum.sum_children(start, stop, trees, h, s)
-            U.forward(start, stop)
-            childsum.nodes(start, stop, trees, (W.out, U.out, U_f.out), self.b, self.c, h)
-            U_f.forward(start, stop)
+    def up(self) -> None:
+        for stack in self.stacks:
+            stack.lay_out()
+        (W, U, U_f), nodes = self.stacks, len(self.trees.word)
+        self.products = W.products(len(self.x)), U.products(nodes), U_f.products(nodes)
+        walks.childsum_up(
+            self.trees, self.x, self.panels("forward"), self.products, self.b, self.states
+        )
 
-    def down(self, d_c: Floats, d_h: Floats) -> Floats:
-        (W, U, U_f), trees, d_s = self.products, self.trees, zeros(*d_h.shape)
-        outs = W.out, U.out, U_f.out
-        d_outs = d_wx, d_us, d_uf = zeros(*W.out.shape), empty(*U.out.shape), zeros(*U_f.out.shape)
-        W.start_backward(d_wx)
-        U.start_backward(d_us, d_s)
-        U_f.start_backward(d_uf, d_h, add=True)
-        for start, stop in reversed(self.heights):
-            U_f.backward(start, stop)
-            childsum.nodes_backward(start, stop, trees, outs, self.b, self.c, d_c, d_h, d_outs)
-            U.backward(start, stop)
-            childsum.sum_children_backward(start, stop, trees, d_s, d_h)
-        d_bias: Floats = d_wx.sum(0)
-        W.backward(0, len(W.x))
-        return d_bias
+    def down(self, d_states: Floats, d_b: Floats) -> list[Uses]:
+        (W, U, U_f), (c, h, s), trees = self.products, self.states, self.trees
+        d = d_wx, d_uf = self.arena.zeros(*W.out.shape), self.arena.zeros(*U_f.out.shape)
+        walks.childsum_down(
+            trees, self.panels("backward"), self.products, self.b, c, d_states, d, d_b
+        )
+        leaves, top = trees.heights[1], trees.heights[-2]
+        return [[(self.x, d_wx)], [(s[leaves:], U.out[leaves:])], [(h[:top], d_uf[:top])]]
 
 
 class _BinaryWalk(_Walk):
-    """The rows of U's product count from the first inner node."""
+    def up(self) -> None:
+        (W, U), trees, empty = self.stacks, self.trees, self.arena.empty
+        nodes, inner = len(trees.word), len(trees.word) - len(self.x)
+        W.lay_out()
+        U.lay_out(parts=2)
+        self.products = W.products(len(self.x)), U.products(inner)
+        self.sides = walks.Sides(
+            row=np.full((2, nodes), NO_NODE, np.int32),
+            child=np.empty((2, inner), np.int32),
+            ends=np.empty((2, len(trees.heights) - 1), np.int32),
+            x=empty(2, inner, U.width),
+            halves=empty(2, inner, U.gates * U.width),
+        )
+        panels = self.panels("forward")
+        walks.binary_up(trees, self.x, panels, self.products, self.b, self.states, self.sides)
 
-    def up(self, x: Floats, *projections: Projection) -> None:
-        trees, h, leaves = self.trees, self.h, len(x)
-        z = empty(len(h) - leaves, 2 * h.shape[1])
-        W, U = self.products = tuple(map(Product, projections, (x, z)))
-        W.forward(0, leaves)
-        binary.leaves(W.out, self.b, self.c, h)
-        for start, stop in self.heights[1:]:
-            binary.join_children(start, stop, trees, self.hidden, h, z)
-            U.forward(start - leaves, stop - leaves)
-            binary.nodes(start, stop, trees, U.out, self.b, self.c, h)
-
-    def down(self, d_c: Floats, d_h: Floats) -> Floats:
-        (W, U), trees = self.products, self.trees
-        leaves, d_z, d_bias = len(W.x), zeros(*U.x.shape), zeros(*self.b.shape)
-        d_wx, d_uz = empty(*W.out.shape), empty(*U.out.shape)
-        W.start_backward(d_wx)
-        U.start_backward(d_uz, d_z)
-        for start, stop in reversed(self.heights[1:]):
-            binary.nodes_backward(start, stop, trees, U.out, self.b, self.c, d_c, d_h, d_uz, d_bias)
-            U.backward(start - leaves, stop - leaves)
-            binary.join_children_backward(start, stop, trees, self.hidden, d_z, d_h)
-        binary.leaves_backward(W.out, self.b, d_c, d_h, d_wx)
-        d_bias[: binary.INNER] = d_wx.sum(0)
-        W.backward(0, leaves)
-        return d_bias
+    def down(self, d_states: Floats, d_b: Floats) -> list[Uses]:
+        panels, c, sides = self.panels("backward"), self.states[0], self.sides
+        walks.binary_down(self.trees, panels, self.products, self.b, c, d_states, sides, d_b)
+        ends = enumerate(sides.ends[:, -1].tolist())
+        halves = [(sides.x[side, :end], sides.halves[side, :end]) for side, end in ends]
+        return [[(self.x, self.products[0].out)], halves]
 
 
 _WALKS = {Shape.DEPENDENCY: _ChildSumWalk, Shape.BINARY: _BinaryWalk}
 
 
 class _Step(torch.autograd.Function):
-    """Autograd sees only tensors that are arguments, so each `Projection` comes as its parts."""
+    """Autograd sees only tensors that are arguments, so each stack's `_inputs` follow the bias."""
 
     @staticmethod
     def forward(
-        ctx: Any, kind: type[_Walk], x: Tensor, trees: Schedule, bias: Tensor, *parts: Any
+        ctx: Any, cell: Cell, x: Tensor, trees: Schedule, bias: Tensor, *inputs: Any
     ) -> Tensor:
-        ctx.walk = walk = kind(trees, bias)
-        walk.up(x.numpy(), *map(Projection, parts[::3], parts[1::3], parts[2::3]))
-        return torch.from_numpy(walk.h[trees.roots, : walk.hidden])
+        arena, norm = Arena(), cell.W.norm
+        stacks = [
+            Stack(arena, norm, *map(_array, inputs[n + 1 : n + 4]))
+            for n in range(0, len(inputs), 4)
+        ]
+        ctx.walk = walk = _WALKS[cell.shape](arena, trees, x.numpy(), bias.numpy(), stacks)
+        ctx.levels = inputs[2::4]
+        walk.up()
+        return torch.from_numpy(walk.states[1, trees.roots, : bias.shape[1]])
 
     @staticmethod
     def backward(ctx: Any, d_roots: Tensor) -> tuple[Tensor | None, ...]:
         walk: _Walk = ctx.walk
         del ctx.walk
-        d_c, d_h = zeros(2, *walk.h.shape)
-        add_rows(pad(d_roots), walk.trees.roots, d_h)
-        d_bias = walk.down(d_c, d_h)
+        arena, hidden = walk.arena, d_roots.shape[1]
+        d_states, d_b = arena.zeros(*walk.states.shape), arena.zeros(*walk.b.shape)
+        add_rows(arena.padded(d_roots.numpy()), walk.trees.roots, d_states[1])
 
-        gradients = [None, None, None, torch.from_numpy(d_bias[:, : walk.hidden])]
-        for product in walk.products:
-            matrix, affine, _ = ctx.needs_input_grad[len(gradients) :][:3]
-            gradients.append(product.matrix_gradient() if matrix else None)
-            gradients += [product.affine_gradient() if affine else None, None]
+        gradients: list[Any] = [None, None, None, torch.from_numpy(d_b[:, :hidden])]
+        for stack, uses, levels in zip(
+            walk.stacks, walk.down(d_states, d_b), ctx.levels, strict=True
+        ):
+            weights, _, learned, affine = ctx.needs_input_grad[len(gradients) :][:4]
+            needed = weights or learned or stack.norm.kind == "weights"
+            d_w = torch.from_numpy(stack.gradient(uses)) if needed else None
+            d_levels = _by_level(d_w, stack.matrix, levels) if learned else None
+            d_affine = torch.from_numpy(stack.d_affine[..., :hidden]) if affine else None
+            gradients += d_w, None, d_levels, d_affine
         return tuple(gradients)
+
+
+def _array(tensor: Tensor | None) -> Any:
+    return None if tensor is None else np.ascontiguousarray(tensor.numpy(), np.float32)
+
+
+def _by_level(d_w: Any, codes: Floats, levels: Tensor) -> Tensor:
+    """Each level gets the gradient of the weights that have it."""
+    sums = levels.new_zeros(*codes.shape[:2], levels.shape[-1])
+    return sums.scatter_add_(-1, torch.from_numpy(codes).long(), d_w).sum_to_size(levels.shape)

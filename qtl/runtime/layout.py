@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from qtl.kernels.head import Head
 from qtl.kernels.jit import Floats
-from qtl.kernels.matmul import PANEL
 from qtl.kernels.nibbles import ROWS
 from qtl.kernels.packed import Packed
+from qtl.kernels.panels import PANEL
 from qtl.kernels.scoring import Matrices, Weights
 from qtl.kernels.simd import LANES, padded
 from qtl.kernels.words import WordVectors

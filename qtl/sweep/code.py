@@ -13,13 +13,7 @@ import qtl
 
 PACKAGE = Path(qtl.__file__).parent
 QUANTIZERS = PACKAGE / "nn" / "quantizers"
-CORE = (
-    "nn/**/*.py",
-    "kernels/**/*.py",
-    "training/**/*.py",
-    "runtime/format.py",
-    "runtime/metrics.py",
-)
+CORE = ("nn/**/*.py", "kernels/**/*.py", "training/**/*.py", "runtime/**/*.py")
 LIBRARIES = {Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")}
 
 

@@ -7,6 +7,7 @@ tenth to a step of a model this small, and seconds to a process by importing tor
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -18,32 +19,32 @@ class Optimizer(ABC):
     def __init__(self, parameters: list[Tensor], weight_decay: float) -> None:
         self.parameters, self.weight_decay = [p.detach() for p in parameters], weight_decay
         self.means, self.squares = ([*map(torch.zeros_like, self.parameters)] for _ in range(2))
-        self.steps = [parameters[0].new_zeros(())] * len(parameters)
+        self.steps = [parameters[0].new_zeros(())] * len(parameters)  # one count, which AdamW keeps
 
     def step(self, gradients: Sequence[Tensor], lr: float) -> None:
-        self.steps[0] += 1
         laid_out = [gradient.contiguous() for gradient in gradients]  # as the parameters are
         self._update(laid_out, lr=lr, weight_decay=self.weight_decay, maximize=False)
 
     @abstractmethod
-    def _update(self, gradients: list[Tensor], **options: float) -> None: ...
+    def _update(self, gradients: list[Tensor], **options: Any) -> None: ...
 
 
 class Adagrad(Optimizer):
     """Its weight decay is an L2 term in the gradient."""
 
-    def _update(self, gradients: list[Tensor], **options: float) -> None:
+    def _update(self, gradients: list[Tensor], **options: Any) -> None:
         state = self.squares, self.steps
-        torch.ops.aten._fused_adagrad_.default(
+        torch._fused_adagrad_(
             self.parameters, gradients, *state, lr_decay=0.0, eps=1e-10, **options
         )
 
 
 class AdamW(Optimizer):
-    def _update(self, gradients: list[Tensor], **options: float) -> None:
-        state: tuple[list[Tensor], ...] = self.means, self.squares, [], self.steps
+    def _update(self, gradients: list[Tensor], **options: Any) -> None:
+        state = self.means, self.squares, list[Tensor](), self.steps
         options |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
-        torch.ops.aten._fused_adamw_.default(self.parameters, gradients, *state, **options)
+        self.steps[0] += 1
+        torch._fused_adamw_(self.parameters, gradients, *state, **options)
 
 
 def one_cycle(progress: float) -> float:

@@ -5,12 +5,10 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, dataclass_transform
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from qtl.errors import QtlError, require
-from qtl.kernels.codes import decode
 
 ROW, MATRIX = -1, (-2, -1)  # the axes to reduce over, for a value per row or per gate
 
@@ -22,13 +20,7 @@ class Code(NamedTuple):
     levels: Tensor  # broadcasts to [gates, rows, at most 2 ** bits]
 
     def values(self) -> Tensor:
-        codes, levels = self
-        if levels.requires_grad or not levels.is_cpu or levels.dtype != torch.float32:
-            return levels.expand(*codes.shape[:-1], -1).gather(-1, codes.long())
-        table = levels.numpy().reshape((1, 1, *levels.shape)[-3:])
-        values = torch.empty(codes.shape)
-        decode(codes.float().contiguous().numpy(), np.ascontiguousarray(table), values.numpy())
-        return values
+        return self.levels.expand(*self.codes.shape[:-1], -1).gather(-1, self.codes.long())
 
 
 @dataclass_transform()
@@ -56,9 +48,9 @@ class Quantizer(nn.Module, ABC):
         """Change the float weights in place after each step, for example to clip them."""
 
     def forward(self, w: Tensor) -> Tensor:
-        values = Code(*self.encode(w.detach())).values()
-        quantized: Tensor = _StandIn.apply(values, self.surrogate(w))  # type: ignore[no-untyped-call]
-        return quantized
+        """The quantized weights, with the gradient of the surrogate."""
+        values, surrogate = Code(*self.encode(w.detach())).values(), self.surrogate(w)
+        return values + (surrogate - surrogate.detach())
 
     def copy_for(self, w: Tensor) -> Self:
         """A copy, started on these weights."""
@@ -127,15 +119,3 @@ def above(x: Tensor, bound: Tensor | float) -> Tensor:
 def grid(low: int, high: int, like: Tensor) -> Tensor:
     """The whole numbers from `low` to `high`, with the dtype and device of `like`."""
     return torch.arange(low, high + 1, dtype=like.dtype, device=like.device)
-
-
-class _StandIn(torch.autograd.Function):
-    """Exactly `values`, with their gradient sent to `surrogate` as well."""
-
-    @staticmethod
-    def forward(ctx: Any, values: Tensor, surrogate: Tensor) -> Tensor:
-        return values
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return gradient, gradient
