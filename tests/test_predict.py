@@ -13,6 +13,7 @@ from qtl.data.demo import Demo
 from qtl.data.pairs import read_pairs, write_pairs
 from qtl.data.trees import Chain, Given
 from qtl.predict import main
+from qtl.tracking.recording import record
 from qtl.training.settings import Model, Recipe, Settings
 
 DEMO = Demo(train_pairs=50, dev_pairs=10, test_pairs=10)
@@ -50,6 +51,15 @@ def assert_scores_are_the_runs(text, folder):
     expected = column("predicted", (folder / "predictions.tsv").read_text(), "\t")
     scores = np.array(column("predicted", text), float)
     np.testing.assert_allclose(scores, np.array(expected, float), atol=1e-3)
+
+
+def test_a_run_id_stands_for_its_file(predict, runs, capfd):
+    with record("a run", {}, {"signature": "any"}) as run:
+        run.file(runs["chain"] / "model.safetensors")
+    main([run.run_id, "pairs.csv"])
+    assert_scores_are_the_runs(capfd.readouterr().out, runs["chain"])
+    with pytest.raises(SystemExit, match="no model for the run"):
+        main(["0" * 32, "pairs.csv"])
 
 
 def test_scores_and_metrics_are_the_runs(predict, runs):

@@ -30,13 +30,13 @@ def operations(work: Workload) -> int:
             children = len({node.subtree for nodes in trees for node in nodes[:-1]})
             total += 2 * words * (4 * h * x) + 3 * children * (4 * h * h)
         else:
-            children = {
+            halves = {
                 (side, nodes[child].subtree)
                 for nodes in trees
                 for node in nodes
                 for side, child in enumerate(node.children)
             }
-            total += 2 * words * (2 * h * x) + 3 * len(children) * (5 * h * h)
+            total += 2 * words * (2 * h * x) + 3 * len(halves) * (5 * h * h)
     return 2 * total
 
 

@@ -19,7 +19,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTED = r'"((?:[^"]++|"")*+)"'
 _NUMBER = re.compile(r"[+-]?(?:\d++(?:[.,]\d*+)?|[.,]\d++)(?:[eE][+-]?\d++)?")
 # A spreadsheet runs a cell that starts so. An apostrophe before it keeps it text.
-_FORMULA = re.compile(r"'*+[=+\-@]")
+FORMULA = re.compile(r"'*+[=+\-@\t\r]")
 
 
 class Row(NamedTuple):
@@ -72,6 +72,11 @@ def number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
+def unguard(cell: str) -> str:
+    """The cell without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
+
+
 def split_rows(text: str, delimiter: str) -> Iterator[Row]:
     """The rows that are not empty. One that is too wide is cut off past the limit, and is the last.
 
@@ -88,7 +93,7 @@ def split_rows(text: str, delimiter: str) -> Iterator[Row]:
             cell = inside.replace('""', '"')
             line += len(_LINE_END.findall(inside))
         cell = cell.strip()
-        cells.append(cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell)
+        cells.append(unguard(cell))
         if len(cells) > MAX_COLUMNS:
             yield Row(first, cells)
             return
@@ -142,4 +147,4 @@ def _text(cell: object) -> str:
 
 def _inert(cell: object) -> str:
     text = _text(cell).strip()
-    return f"'{text}" if _FORMULA.match(text) and number(text) is None else text
+    return f"'{text}" if FORMULA.match(text) and number(text) is None else text

@@ -84,6 +84,10 @@ def _open(
     if stream.peek(3).startswith(BOM_UTF8):
         stream.read(len(BOM_UTF8))
     start = stream.peek(MAX_LINE)
+    require(
+        b"\n" in start or b"\r" not in start.rstrip(),
+        f"{path}: its lines end in a bare carriage return. Save it with Unix or Windows line ends.",
+    )
     header = _HEADER.match(start)
     skipped = stream.read(header.end()) if header else b""
     lines = [line for line in start[len(skipped) :].split(b"\n", 9)[:9] if line.strip()]

@@ -13,8 +13,6 @@ from qtl.kernels.rows import add_row, clear, copy_row, flat
 from qtl.kernels.schedule import NO_NODE, Schedule
 from qtl.kernels.simd import LANES, load, store
 
-Two = tuple[Floats, Floats]
-
 
 class Products(NamedTuple):
     """What a stack of gates gives for each row, [rows, gates, padded hidden]."""
@@ -89,7 +87,7 @@ def childsum_down(
     b: Floats,
     c: Floats,
     d_states: Floats,
-    d_products: Two,
+    d_products: tuple[Floats, Floats],
     d_b: Floats,
 ) -> None:
     """`d_products` are those of W and U_f. They and d_b start at zero."""
@@ -123,7 +121,6 @@ def binary_up(
     matmul(0, leaves, x, panels[0], flat(W.raw), False)
     _normalise(0, leaves, W)
     binary.leaves(W.out, b, c, h)
-    sides.ends[0, 0] = sides.ends[1, 0] = 0
     for height in range(1, len(trees.heights) - 1):
         start, stop = trees.heights[height], trees.heights[height + 1]
         for side in range(2):

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from qtl.data.table import FORMULA
 from qtl.report.published import SICK
 
 MISSING = "missing"
-FORMULA = r"'*[=+\-@\t\r]"  # how a cell starts that a spreadsheet would evaluate
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,5 @@ def page(*blocks: str) -> str:
 
 def to_csv(frame: pd.DataFrame, float_format: str | None = "%.6f") -> str:
     """Text that a spreadsheet would evaluate gets a leading apostrophe."""
-    guarded = frame.replace(f"^(?={FORMULA})", "'", regex=True)
+    guarded = frame.replace(f"^(?={FORMULA.pattern})", "'", regex=True)
     return guarded.to_csv(index=False, float_format=float_format, lineterminator="\n")
-
-
-def unguard(cell: str) -> str:
-    """Undo the apostrophe of `to_csv`."""
-    return re.sub(f"^'(?={FORMULA})", "", cell)

@@ -10,9 +10,10 @@ from typing import Annotated, Literal
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from qtl.data.table import unguard
 from qtl.data.text import read_text
 from qtl.errors import QtlError, require
-from qtl.report.formats import to_csv, unguard
+from qtl.report.formats import to_csv
 from qtl.report.runs import CONFIGURATION, SIZES
 
 # 366.000 is refused: it may be a spreadsheet's way to group thousands.

@@ -1,4 +1,4 @@
-"""A file's tensors, rearranged for this processor's vectors. Packed weights stay packed."""
+"""A file's tensors, rearranged for this processor's vectors."""
 
 from typing import Any
 
@@ -15,6 +15,8 @@ from qtl.kernels.simd import LANES, padded
 from qtl.kernels.words import WordVectors
 from qtl.runtime.bits import Bytes, from_terms, unpack
 from qtl.runtime.format import Header, Tensors
+
+_MAX_TERMS = 32  # each is a pass over the bits, and only uneven levels need more than nine
 
 
 def lay_out(header: Header, tensors: Tensors) -> Weights:
@@ -34,14 +36,18 @@ def _head(header: Header, tensors: Tensors) -> Head:
     )
 
 
+def _stays_packed(tensors: Tensors, name: str) -> bool:
+    return f"{name}.terms" in tensors and len(tensors[f"{name}.terms"]) <= _MAX_TERMS
+
+
 def _matrices(header: Header, tensors: Tensors, name: str) -> Matrices:
     affine = _pad(tensors[f"{name}.affine"], -1) if header.norm == "activations" else _absent(3)
-    panels = _panels(header, tensors, name) if header.bits == 32 else _absent(3)
+    panels = _absent(3) if _stays_packed(tensors, name) else _panels(header, tensors, name)
     return Matrices(packed(header, tensors, name), panels, affine, float(header.eps))
 
 
 def _panels(header: Header, tensors: Tensors, name: str) -> Floats:
-    w = tensors[f"{name}.values"]
+    w = _weights(header, tensors, name)
     if header.norm == "weights":
         gain, shift = tensors[f"{name}.affine"][..., None]
         w = gain * (w - w.mean(1, keepdims=True)) * _column_scales(header, w)[:, None] + shift
@@ -54,7 +60,7 @@ def packed(header: Header, tensors: Tensors, name: str) -> Packed:
     (gates, columns), hidden = header.stacks()[name], header.hidden
     planes, terms, scales = _absent(4, np.uint8), _absent(1, np.uint8), _absent(3)
     column_scales, affine = _absent(2), _absent(3)
-    if header.bits < 32:
+    if _stays_packed(tensors, name):
         planes, terms = _by_block(tensors[f"{name}.codes"]), tensors[f"{name}.terms"]
         scales = _pad(np.broadcast_to(tensors[f"{name}.scales"], (len(terms), gates, hidden)), -1)
         if header.norm == "weights":
@@ -73,7 +79,7 @@ def _word_vectors(header: Header, tensors: Tensors) -> WordVectors:
         return WordVectors(values, _absent(3, np.uint8), *map(_absent, (1, 1, 2)))
     scales, mean = (tensors[f"vectors.{part}"].astype(np.float32) for part in ("scales", "mean"))
     planes, projected_mean = _even(tensors["vectors.codes"]), _absent(2)
-    if header.vector_bits <= 2 and header.bits < 32 and header.norm != "weights":
+    if header.vector_bits <= 2 and _stays_packed(tensors, "W") and header.norm != "weights":
         projected_mean = _pad((_weights(header, tensors, "W") * mean).sum(-1), -1)
     return WordVectors(_absent(2), planes, scales, _pad(mean, 0), projected_mean)
 
@@ -104,6 +110,8 @@ def _by_block(planes: Bytes) -> Bytes:
 
 
 def _weights(header: Header, tensors: Tensors, name: str) -> Floats:
+    if header.bits == 32:
+        return tensors[f"{name}.values"]
     codes = unpack(tensors[f"{name}.codes"], header.stacks()[name][1])
     levels = from_terms(tensors[f"{name}.terms"], tensors[f"{name}.scales"], 2**header.bits)
     return np.take_along_axis(levels.astype(np.float32), codes, axis=-1)

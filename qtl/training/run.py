@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 import torch
+from tqdm import tqdm
 
 from qtl.data.dataset import Dataset
 from qtl.kernels.jit import Floats
@@ -28,7 +29,10 @@ OnEpoch = Callable[[int, dict[str, float]], object]
 
 
 def train(settings: Settings, on_epoch: OnEpoch | None = None) -> Result:
-    """Do one run. `on_epoch` gets each epoch's number, from 1, and its curves."""
+    """Do one run. `on_epoch` gets each epoch's number, from 1, and its curves.
+
+    Without it, a progress bar shows them.
+    """
     data, bits = settings.dataset(), settings.vectors.bits
     word_codes = None if bits == 32 else WordCodes.fit(data.vectors, bits)
     with _torch_state(settings):
@@ -76,7 +80,9 @@ def _fit(
     """Train, and leave the network as it was after the kept epoch. Return the curves and that."""
     trainer = Trainer(network, settings.recipe, data, settings.extra(), settings.seed)
     watch, curves, best = CodeWatch(network.cell), [], -math.inf
-    for epoch in range(1, settings.recipe.epochs + 1):
+    numbers = range(1, settings.recipe.epochs + 1)
+    bar = tqdm(numbers, "Training", leave=False, disable=bool(on_epoch), unit="epoch", delay=1)
+    for epoch in bar:
         started = time.perf_counter()
         point = {"train_loss": trainer.epoch(epoch), "epoch_seconds": time.perf_counter() - started}
         on_dev, _ = dev(network)
@@ -85,6 +91,7 @@ def _fit(
         if epoch == 1 or settings.recipe.keep == "last" or on_dev["pearson"] > best:
             best = max(best, on_dev["pearson"])  # which ignores NaN
             kept, state = epoch, deepcopy(network.state_dict())
+        bar.set_postfix(dev_pearson=on_dev["pearson"], refresh=False)
         if on_epoch:
             on_epoch(epoch, point)
     network.load_state_dict(state)

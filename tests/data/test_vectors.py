@@ -88,6 +88,7 @@ def test_words_with_spaces_are_words_of_their_own():
         (zipped(GLOVE, ["50d.txt", "100d.txt"]), r"2 files \(50d.txt, 100d.txt\)"),
         (GLOVE.decode().encode("utf-16"), "UTF-8"),
         (b"a,b,score\nx,y,1\n", "not word vectors"),
+        (GLOVE.replace(b"\n", b"\r"), "bare carriage return"),
         (b"", "not word vectors"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

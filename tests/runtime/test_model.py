@@ -60,9 +60,20 @@ class Uneven(qtl.Quantizer):
         return (w[..., None] - levels[..., None, :]).abs().argmin(-1), levels
 
 
+class Cubes(qtl.Quantizer):
+    """So many uneven levels that the runtime unpacks them."""
+
+    bits = 7
+
+    def encode(self, w):
+        levels = w.abs().amax(-1, keepdim=True) * torch.linspace(-1, 1, 128) ** 3
+        return (w[..., None] - levels[..., None, :]).abs().argmin(-1), levels
+
+
 @pytest.mark.parametrize("norm", NORMS)
-def test_uneven_levels(norm, tmp_path):
-    check(small(quant=Uneven(), layernorm=NORMS[norm], vectors=Vectors(bits=1)), tmp_path)
+@pytest.mark.parametrize("quant", [Uneven, Cubes])
+def test_uneven_levels(quant, norm, tmp_path):
+    check(small(quant=quant(), layernorm=NORMS[norm], vectors=Vectors(bits=1)), tmp_path)
 
 
 @pytest.mark.parametrize("bits", [32, 1])

@@ -96,6 +96,7 @@ def test_the_peers_train_alike(monkeypatch):
     [
         (Shape.DEPENDENCY, [0, 1, 1], 2 * 2 * (4 * H * 24) + 3 * 1 * (4 * H * H)),
         (Shape.BINARY, [5, 4, 4, 5, 0], 2 * 2 * (2 * H * 24) + 3 * 2 * (10 * H * H)),
+        (Shape.BINARY, [4, 4, 5, 5, 0], 2 * 2 * (2 * H * 24) + 3 * 3 * (5 * H * H)),
     ],
 )
 def test_the_floor_counts_each_distinct_word_and_subtree_once(shape, parents, multiply_adds):
