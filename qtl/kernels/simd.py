@@ -163,9 +163,10 @@ def largest(call: Call) -> Any:
 
 @instruction(lambda vector: VectorType(types.int32, LANES))
 def nearest(call: Call) -> Any:
-    """`nearest(vector)`: floats as whole numbers."""
-    (floats,) = call.values
-    return call.builder.fptosi(call.llvm(f"rint.v{LANES}f32", floats.type, floats), call.result)
+    """`nearest(vector)`: floats within ±2 ** 22 as whole numbers."""
+    builder, large = call.builder, constant(call.values[0], 3 << 22)  # its last bit is worth 1
+    rounded = builder.bitcast(builder.fadd(call.values[0], large), call.result)
+    return builder.sub(rounded, builder.bitcast(large, call.result))
 
 
 @instruction(lambda table, indices: table)
