@@ -19,6 +19,6 @@ def command() -> Iterator[None]:
     try:
         yield
     except QtlError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

@@ -4,6 +4,7 @@ import doctest
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,24 @@ def test_a_quantizer_of_ones_own():
     table = follow("quantizers.md").splitlines()
     (row,) = [line for line in table if re.match(r"\W*powers\b.*±", line)]
     assert float(re.search(r"(0\.\d+) ±", row)[1]) > 0
+
+
+def test_sweeps_and_the_table_that_their_summary_offers():
+    printed = follow("sweeps.md")
+    assert re.findall(r"^(\d+) finished\.", printed, re.MULTILINE)[0] == "1"
+    *_, offered = re.findall(r"seeds: python (.*)", printed)
+    table = subprocess.check_output([sys.executable, *shlex.split(offered)], text=True)
+    assert re.search(r"^\| childsum +\| twn +\| 50 +\| 3 +\|", table, re.MULTILINE)
+
+
+def test_tables_of_ones_own_and_from_a_file():
+    Path("results").mkdir()
+    shutil.copy(ROOT / "results/runs.csv", "results")
+    follow("tables.md")
+    assert len(Path("results/demo/by-quant-model.hidden.csv").read_text().splitlines()) == 1 + 4
+    for page in Path("results").glob("*.md"):
+        assert page.read_text() == (ROOT / page).read_text()
+    assert Path("results/table1.md").exists()
 
 
 def test_shipping_a_model(capsys):

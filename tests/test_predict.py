@@ -115,7 +115,7 @@ def test_a_model_takes_other_trees_only_when_told(predict, runs):
             print(file=file)
     assert_scores_are_the_runs(predict("--parses", "p.conllu", trees="given").out, runs["given"])
 
-    with pytest.raises(SystemExit, match=r"^error: (?!pairs).*synthetic demo"):
+    with pytest.raises(SystemExit, match=r"^Error: (?!pairs).*synthetic demo"):
         predict(trees="given")
     with pytest.raises(SystemExit, match="--trees given"):
         predict("--parses", "p.conllu")

@@ -1,5 +1,6 @@
 """A sweep's life: check every job, skip the finished ones, launch the rest, sum up."""
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from shutil import rmtree
@@ -49,6 +50,8 @@ def run_sweep(
             rmtree(journal.folder)
     finally:
         say(f"\n{progress.summary()}")
+        if len({job.settings.seed for job in jobs}) > 1:
+            say(f"For means over the seeds: {_tables_command(jobs, progress.columns)}")
         if any(isinstance(job.settings.data, Demo) for job in jobs):
             say("The demo data is synthetic: its figures say nothing about real text.")
         if files := (str(folder) if to_do else len(jobs) == 1 and progress.entries[0].folder):
@@ -82,6 +85,12 @@ def _prepare(folder: Path, journal: Journal) -> None:
         journal.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise QtlError(f"Cannot write the output folder {folder}: {error.strerror}.") from error
+
+
+def _tables_command(jobs: Sequence[Job], columns: Sequence[str]) -> str:
+    by = [name for name in columns if name != "seed" and any(name in job.params for job in jobs)]
+    data = [] if "data" in by else ["--data", jobs[0].params["data"]]
+    return shlex.join(["python", "-m", "qtl.tables", *data, "--by", ",".join(by)])
 
 
 def _runs(count: int) -> str:

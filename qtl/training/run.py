@@ -31,7 +31,7 @@ OnEpoch = Callable[[int, dict[str, float]], object]
 def train(settings: Settings, on_epoch: OnEpoch | None = None) -> Result:
     """Do one run. `on_epoch` gets each epoch's number, from 1, and its curves.
 
-    Without it, a progress bar shows them.
+    Without it, a progress bar counts the epochs.
     """
     data, bits = settings.dataset(), settings.vectors.bits
     word_codes = None if bits == 32 else WordCodes.fit(data.vectors, bits)
@@ -80,9 +80,8 @@ def _fit(
     """Train, and leave the network as it was after the kept epoch. Return the curves and that."""
     trainer = Trainer(network, settings.recipe, data, settings.extra(), settings.seed)
     watch, curves, best = CodeWatch(network.cell), [], -math.inf
-    numbers = range(1, settings.recipe.epochs + 1)
-    bar = tqdm(numbers, "Training", leave=False, disable=bool(on_epoch), unit="epoch", delay=1)
-    for epoch in bar:
+    epochs = range(1, settings.recipe.epochs + 1)
+    for epoch in epochs if on_epoch else tqdm(epochs, "Training", leave=False, delay=1):
         started = time.perf_counter()
         point = {"train_loss": trainer.epoch(epoch), "epoch_seconds": time.perf_counter() - started}
         on_dev, _ = dev(network)
@@ -91,7 +90,6 @@ def _fit(
         if epoch == 1 or settings.recipe.keep == "last" or on_dev["pearson"] > best:
             best = max(best, on_dev["pearson"])  # which ignores NaN
             kept, state = epoch, deepcopy(network.state_dict())
-        bar.set_postfix(dev_pearson=on_dev["pearson"], refresh=False)
         if on_epoch:
             on_epoch(epoch, point)
     network.load_state_dict(state)

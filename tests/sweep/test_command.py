@@ -84,7 +84,9 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
     interrupted = lab.sweep(*grid, *JOBLIB)
     workers = lab.held(2)
     os.killpg(interrupted.pid, signal.SIGINT)  # as Ctrl-C does
-    assert "2 skipped, 2 killed." in lab.finish(interrupted, status=130)
+    output = lab.finish(interrupted, status=130)
+    assert "2 skipped, 2 killed." in output
+    assert "Warning" not in output
     assert all(map(lab.has_ended, workers))
     assert statuses(lab, 2) == ["FINISHED"] * 2 + ["KILLED"] * 3
 
