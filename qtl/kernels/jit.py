@@ -35,12 +35,12 @@ def kernel(function: Function) -> Function:
 
     A kernel counts no references, so it can neither make nor return arrays.
     """
-    return _compiled(function, cache=True, _nrt=False)
+    return _compiled(function, cache=True, forceinline=False, _nrt=False)
 
 
 def allocating_kernel(function: Function) -> Function:
     """A kernel that makes arrays, and costs more to call and to compile."""
-    return _compiled(function, cache=True, _nrt=True)
+    return _compiled(function, cache=True, forceinline=False, _nrt=True)
 
 
 def inline(function: Function) -> Function:
@@ -68,6 +68,7 @@ class Pinned:
 
 
 def _compiled(function: Function, **options: bool) -> Function:
+    """Always name `forceinline` and `_nrt`, or Numba takes them from whoever calls first."""
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
     try:
         dispatcher = numba.njit(**_OPTIONS, **options)(function)

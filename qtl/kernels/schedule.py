@@ -109,15 +109,11 @@ def plan(forest: Forest, picks: Ints) -> Schedule:
         most += forest.starts[tree + 1] - forest.starts[tree]
 
     # A word's key is its row; a subtree's key is its word's number, then its children's numbers.
+    # One allocation serves all the lists, which matters for a single pair.
     room = np.empty((11, 2 * most + 2), np.int32)
     words, word_ends, word_table, keys, ends, table = (
-        room[0],
-        room[1],
-        room[2],
-        room[3],
-        room[4],
-        room[5],
-    )
+        room[0], room[1], room[2], room[3], room[4], room[5],
+    )  # fmt: skip
     height, eldest, sibling, order, number = room[6], room[7], room[8], room[9], room[10]
     for slot in range(len(table)):
         word_table[slot] = table[slot] = NO_NODE
