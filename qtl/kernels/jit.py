@@ -18,6 +18,7 @@ from qtl.cache import cache_dir
 
 log = logging.getLogger(__name__)
 
+Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float32]
 Ints = NDArray[np.int32]
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -11,10 +11,10 @@ sums of those are exact.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qtl.kernels.jit import Floats, allocating_kernel, inline, kernel
+from qtl.kernels.jit import Bytes, Floats, allocating_kernel, inline, kernel
 from qtl.kernels.nibbles import BASE, ROWS, as_floats, by_fours, look_up, no_counts
+from qtl.kernels.rows import add_to
 from qtl.kernels.simd import (
     LANES,
     larger,
@@ -28,8 +28,6 @@ from qtl.kernels.simd import (
     wide_zero,
 )
 
-Bytes = NDArray[np.uint8]
-
 _STEPS = BASE**4 // 8 - 2  # up to the largest |x|: four of them, of either sign, fill four digits
 _RUN = 512  # bytes of a row whose digits add up within 16 bits
 _HAS_BIT = -(np.arange(LANES) >> np.arange(2)[:, None] & 1).astype(np.int32)
@@ -41,9 +39,7 @@ class Packed(NamedTuple):
     planes: Bytes  # [bits, gates, blocks of ROWS rows · bytes of a row, ROWS]
     terms: Bytes  # [terms], the first of them 0
     scales: Floats  # [terms, gates, rows]
-    column_scales: (
-        Floats  # [gates, columns]: 1 / deviation under LayerNorm of the weights, or empty
-    )
+    column_scales: Floats  # [gates, columns]: 1 / deviation, under LayerNorm of the weights
     affine: Floats  # [gain and shift, gates, rows] of that LayerNorm
     hidden: int
     columns: int
@@ -159,8 +155,7 @@ def add_terms(
         for byte in range(0, size, _RUN):
             _sum_where(plane, size, byte, one_digit, room)
             for j in range(0, m.hidden, LANES):
-                sums = load(room.sums, j) * step
-                store(load(out, j) + sums * load(m.scales, t, gate, j), out, j)
+                add_to(load(room.sums, j) * step * load(m.scales, t, gate, j), out, j)
 
 
 @inline

@@ -42,6 +42,12 @@ def _normalise(start: int, stop: int, p: Products) -> None:
 
 
 @inline
+def _project(start: int, stop: int, x: Floats, panels: Floats, p: Products) -> None:
+    matmul(start, stop, x, panels, flat(p.raw), False)
+    _normalise(start, stop, p)
+
+
+@inline
 def _normalise_backward(start: int, stop: int, p: Products, d: Floats) -> None:
     if p.affine.size:
         layer_norm_backward(start, stop, p.raw, p.hidden, p.eps, p.affine, p.d_affine, d)
@@ -65,17 +71,15 @@ def childsum_up(
 ) -> None:
     """`states` is [c, h and the children's sum, nodes, padded hidden]."""
     (W, U, U_f), c, h, s, heights = products, states[0], states[1], states[2], trees.heights
-    matmul(0, len(x), x, panels[0], flat(W.raw), False)
-    _normalise(0, len(x), W)
+    _project(0, len(x), x, panels[0], W)
     clear(flat(U.raw)[: heights[1]])
+    _normalise(0, heights[1], U)
     for height in range(len(heights) - 1):
         start, stop = heights[height], heights[height + 1]
         if height:
-            matmul(heights[height - 1], start, h, panels[2], flat(U_f.raw), False)
-            _normalise(heights[height - 1], start, U_f)
+            _project(heights[height - 1], start, h, panels[2], U_f)
             childsum.sum_children(start, stop, trees, h, s)
-            matmul(start, stop, s, panels[1], flat(U.raw), False)
-        _normalise(start, stop, U)
+            _project(start, stop, s, panels[1], U)
         childsum.nodes(start, stop, trees, (W.out, U.out, U_f.out), b, c, h)
 
 
@@ -118,8 +122,7 @@ def binary_up(
 ) -> None:
     """`panels` are those of W, U_L and U_R, and `states` is [c and h, nodes, padded hidden]."""
     (W, U), c, h, leaves, uz = products, states[0], states[1], len(x), flat(products[1].raw)
-    matmul(0, leaves, x, panels[0], flat(W.raw), False)
-    _normalise(0, leaves, W)
+    _project(0, leaves, x, panels[0], W)
     binary.leaves(W.out, b, c, h)
     for height in range(1, len(trees.heights) - 1):
         start, stop = trees.heights[height], trees.heights[height + 1]

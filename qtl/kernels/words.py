@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qtl.data.vocabulary import UNKNOWN
-from qtl.kernels.jit import Floats, Ints, inline
+from qtl.kernels.jit import Bytes, Floats, Ints, inline
 from qtl.kernels.nibbles import BASE, load_tables, spread
-from qtl.kernels.packed import Bytes, Packed, Room, add_terms
+from qtl.kernels.packed import Packed, Room, add_terms
+from qtl.kernels.rows import add_row
 from qtl.kernels.simd import LANES, element, load, store
 
 # For each byte of a plane, with its bits as ±1: the two tables of their sums, and how many are set.
@@ -38,8 +39,8 @@ def read_words(vectors: WordVectors, rows: Ints, x: Floats) -> None:
             for bit in range(1, bits):
                 centred += spread(element(vectors.planes, row, bit, byte)) * (1 << bit)
             store(centred * vectors.scales[row], x, n, 8 * byte)
-        for k in range(0, len(vectors.mean) * (row != UNKNOWN), LANES):
-            store(load(x, n, k) + load(vectors.mean, k), x, n, k)
+        if row != UNKNOWN:
+            add_row(vectors.mean, x[n])
 
 
 @inline

@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.kernels.jit import Floats
-
-Bytes = NDArray[np.uint8]
+from qtl.kernels.jit import Bytes, Floats
 
 
 def pack(codes: Bytes, bits: int) -> Bytes:

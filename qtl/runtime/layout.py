@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qtl.kernels.head import Head
-from qtl.kernels.jit import Floats
+from qtl.kernels.jit import Bytes, Floats
 from qtl.kernels.nibbles import ROWS
 from qtl.kernels.packed import Packed
 from qtl.kernels.panels import PANEL
 from qtl.kernels.scoring import Matrices, Weights
 from qtl.kernels.simd import LANES, padded
 from qtl.kernels.words import WordVectors
-from qtl.runtime.bits import Bytes, from_terms, unpack
+from qtl.runtime.bits import from_terms, unpack
 from qtl.runtime.format import Header, Tensors
 
 _MAX_TERMS = 32  # each is a pass over the bits, and only uneven levels need more than nine
