@@ -21,29 +21,37 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 @dataclass(frozen=True, eq=False)
 class PairsFile:
-    """Pairs in the order of their file."""
+    """Examples in the order of their file: pairs or single sentences, with scores or labels."""
 
     path: Path
     ids: tuple[str, ...]  # from an id column, or else counted from 1
     left: tuple[str, ...]
-    right: tuple[str, ...]
+    right: tuple[str, ...]  # empty if the examples are single sentences
     scores: NDArray[np.float64]  # empty if the file has none
     lines: tuple[int, ...]
+    labels: tuple[str, ...] = ()  # one for each example, in place of the scores
 
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def examples(self) -> list[tuple[str, ...]]:
+        """Each example's one or two sentences."""
+        return list(zip(*filter(None, (self.left, self.right)), strict=True))
+
     def select(self, rows: list[int]) -> "PairsFile":
-        ids, left, right = (
-            tuple(texts[row] for row in rows) for texts in (self.ids, self.left, self.right)
+        ids, left, right, labels = (
+            tuple(texts[row] for row in rows) if texts else ()
+            for texts in (self.ids, self.left, self.right, self.labels)
         )
+        scores = self.scores[rows] if len(self.scores) else self.scores
         lines = tuple(self.lines[row] for row in rows)
-        return PairsFile(self.path, ids, left, right, self.scores[rows], lines)
+        return PairsFile(self.path, ids, left, right, scores, lines, labels)
 
     def place(self, text: str) -> str | None:
         """The file and the first line that has this sentence."""
-        rows = zip(self.lines, self.left, self.right, strict=True)
-        return next((f"{self.path}, line {line}" for line, *pair in rows if text in pair), None)
+        rows = zip(self.lines, self.examples, strict=True)
+        return next((f"{self.path}, line {line}" for line, texts in rows if text in texts), None)
 
 
 def read_pairs(path: Path | str, columns: Columns | None = None, scored: bool = True) -> PairsFile:
