@@ -55,7 +55,7 @@ def _predict(arguments: argparse.Namespace) -> None:
 def _score(
     model_file: Path, kind: str | None, parses: list[Path], pairs: PairsFile
 ) -> NDArray[np.floating]:
-    model = qtl.load(model_file, trees=kind)
+    model = qtl.load(model_file, trees=kind, unknown="zeros")
     kind = kind or model.trees_origin["kind"]
     require(
         not parses or kind == "given",

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from qtl.data.names import IDS, plain, usual_sentences
 from qtl.data.table import DELIMITERS, MAX_COLUMNS, Row, Table, json_table, number, split_rows
 from qtl.errors import QtlError, require
 
@@ -21,24 +22,10 @@ NAMING_HINT = (
     "(for qtl.predict, --columns a,b,score)."
 )
 
-# Names as `_plain` spells them.
-_SENTENCES = [
-    *(
-        (stem + first, stem + second)
-        for stem in ("sentence", "sent", "text", "question", "phrase", "s", "q", "")
-        for first, second in ("12", "ab", ("one", "two"), ("left", "right"))
-        if stem or not first.isdigit()
-    ),
-    ("firstsentence", "secondsentence"),
-    ("first", "second"),
-    ("premise", "hypothesis"),
-    ("source", "target"),
-]
 _SCORES = [  # a column of the first kind wins over one of the second
     {"score", "relatedness", "relatednessscore", "similarity", "similarityscore", "sim"},
     {"gold", "goldscore", "rating", "label", "labels", "y"},
 ]
-_IDS = ("pairid", "id", "idx", "index")
 
 
 class Layout(NamedTuple):
@@ -82,13 +69,9 @@ def _all_rows(path: Path, text: str, delimiter: str) -> list[Row]:
     return rows
 
 
-def _plain(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name)).casefold() or str(name)
-
-
 def _named(path: Path, row: Row, columns: Columns | None) -> Layout | None:
     """The layout, if this row is the header."""
-    names = [_plain(cell) for cell in row.cells]
+    names = [plain(cell) for cell in row.cells]
 
     def find(*wanted: str) -> int | None:
         found = [column for column, name in enumerate(names) if name in wanted]
@@ -102,11 +85,11 @@ def _named(path: Path, row: Row, columns: Columns | None) -> Layout | None:
     def chosen(column: str | int) -> int | None:
         if isinstance(column, int):
             return column - 1 if column <= len(names) else None
-        return row.cells.index(column) if row.cells.count(column) == 1 else find(_plain(column))
+        return row.cells.index(column) if row.cells.count(column) == 1 else find(plain(column))
 
-    usual = next((pair for pair in _SENTENCES if set(pair) <= set(names)), None)
+    usual = usual_sentences(names, 2)
     if columns and (usual or any(isinstance(column, str) for column in columns)):
-        if not all(isinstance(c, int) or _plain(c) in names for c in columns):
+        if not all(isinstance(c, int) or plain(c) in names for c in columns):
             return None
         found = [chosen(column) for column in columns]
         if None in found:
@@ -116,7 +99,7 @@ def _named(path: Path, row: Row, columns: Columns | None) -> Layout | None:
         found = [find(usual[0]), find(usual[1]), find(*scores)]
     else:
         return None
-    ids = (names.index(name) for name in _IDS if name in names)
+    ids = (names.index(name) for name in IDS if name in names)
     return Layout(*(c for c in found if c is not None))._replace(id=next(ids, None))
 
 

@@ -1,8 +1,7 @@
 """A loaded model: sentences in, scores and root states out."""
 
-import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,29 +11,31 @@ from numpy.typing import NDArray
 
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Given, TextError, TreeMaker, maker_for
-from qtl.data.vocabulary import UNKNOWN, Vocabulary
-from qtl.errors import QtlError, require
+from qtl.data.vocabulary import Vocabulary
+from qtl.errors import QtlError
 from qtl.kernels.jit import Floats, Pinned
 from qtl.kernels.schedule import batches, plant
 from qtl.kernels.simd import padded
 from qtl.runtime.format import Header, Tensors, read, split_words
+from qtl.runtime.inputs import Sentence, sentences_of
 from qtl.runtime.layout import lay_out
-
-log = logging.getLogger(__name__)
-
-Sentence = str | Tree
+from qtl.runtime.unknown import Policy, UnknownWords, check_policy
 
 _KERNELS = {
     Shape.DEPENDENCY: "qtl.kernels.scoring:run_childsum",
     Shape.BINARY: "qtl.kernels.scoring:run_binary",
 }
 _NO_STATES, _NO_SCORES = np.empty((0, 0), np.float32), np.empty(0)
-_REMEMBERED_WORDS = 10_000
 
 
-def load(path: str | os.PathLike[str], trees: str | TreeMaker | None = None) -> "Model":
-    """Open a model file. Text gets the trees it was trained on, unless `trees` names others."""
-    return Model(*read(Path(path).expanduser()), trees)
+def load(
+    path: str | os.PathLike[str], trees: str | TreeMaker | None = None, unknown: Policy = "refuse"
+) -> "Model":
+    """Open a model file. Text gets the trees it was trained on, unless `trees` names others.
+
+    Text with too many unknown words gets no answer, unless `unknown` is "zeros", here or in a call.
+    """
+    return Model(*read(Path(path).expanduser()), trees, unknown)
 
 
 class Model:
@@ -45,40 +46,62 @@ class Model:
         header: Header,
         tensors: Tensors,
         trees: str | TreeMaker | None = None,
+        unknown: Policy = "refuse",
         warn: bool = True,  # of unknown words
     ) -> None:
         self.header, self.shape, self.score_range = header, header.shape, header.score_range
         self.trees_origin = header.trees
         self._chosen = maker_for(trees) if isinstance(trees, str) else trees
         self._vocabulary = Vocabulary(split_words(tensors["vocabulary"]))
-        self._warn, self._reported = warn, set[str]()
+        self._unknown, self._default = UnknownWords(self._vocabulary, warn), check_policy(unknown)
         self._weights, self._kernel = lay_out(header, tensors), Pinned(_KERNELS[self.shape])
 
-    def score(self, a: Sentence, b: Sentence) -> float:
+    def score(self, a: Sentence, b: Sentence, *, unknown: Policy | None = None) -> float:
         """How related the two sentences are, on the scale of the training scores."""
-        scores = np.empty(1)
-        self._run(self.trees((a, b)), _NO_STATES, scores)
+        trees, scores, policy = self._trees((a, b)), np.empty(1), self._policy(unknown)
+        if self._run(trees, _NO_STATES, scores):
+            self._unknown.require_readable(trees, 2, policy)
         return scores.item()
 
-    def score_many(self, pairs: Iterable[tuple[Sentence, Sentence]]) -> NDArray[np.float64]:
-        """The score of each pair."""
-        trees = self.trees(list(_sides(pairs)))
-        scores = np.empty(len(trees) // 2)
+    def score_many(
+        self, pairs: Iterable[object], *, unknown: Policy | None = None
+    ) -> NDArray[np.float64]:
+        """The score of each pair, or NaN where the model cannot read it."""
+        trees, policy = self._trees(sentences_of(pairs, 2)), self._policy(unknown)
+        scores, met_unknown = np.empty(len(trees) // 2), False
         for part in batches(trees, together=2):
-            self._run(trees[part], _NO_STATES, scores[part.start // 2 : part.stop // 2])
+            rows = slice(part.start // 2, part.stop // 2)
+            met_unknown |= self._run(trees[part], _NO_STATES, scores[rows])
+        if met_unknown:
+            scores[self._unknown.unreadable(trees, 2, policy)] = np.nan
         return scores
 
-    def embed(self, sentences: Iterable[Sentence]) -> Floats:
+    def embed(self, sentences: Iterable[object], *, unknown: Policy | None = None) -> Floats:
         """Each sentence's root state, [sentences, hidden]."""
-        require(not isinstance(sentences, Sentence), "embed takes a list of sentences")
-        trees, hidden = self.trees(list(sentences)), self.header.hidden
-        states = np.empty((len(trees), padded(hidden)), np.float32)
+        trees, policy, hidden = self.trees(sentences), self._policy(unknown), self.header.hidden
+        states, met_unknown = np.empty((len(trees), padded(hidden)), np.float32), False
         for part in batches(trees):
-            self._run(trees[part], states[part], _NO_SCORES)
+            met_unknown |= self._run(trees[part], states[part], _NO_SCORES)
+        if met_unknown:
+            self._unknown.require_readable(trees, 1, policy)
         return np.ascontiguousarray(states[:, :hidden])
 
-    def trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
+    def trees(self, sentences: Iterable[object]) -> list[Tree]:
         """The trees that this model reads for these sentences."""
+        return self._trees(sentences_of(sentences, 1))
+
+    def unknown_words(self, sentences: Iterable[object]) -> list[str]:
+        """The distinct words that have no vector."""
+        return self._unknown.among(self.trees(sentences))
+
+    def unreadable(self, examples: Iterable[object]) -> dict[int, str]:
+        """The place of each example that has too many unknown words for an answer, and why."""
+        return self._unknown.causes(self._trees(sentences_of(examples, 2)), 2)
+
+    def _policy(self, unknown: Policy | None) -> Policy:
+        return self._default if unknown is None else check_policy(unknown)
+
+    def _trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
         trees: list[Any] = list(sentences)
         if texts := [place for place, text in enumerate(trees) if isinstance(text, str)]:
             try:
@@ -98,12 +121,6 @@ class Model:
                 )
         return trees
 
-    def unknown_words(self, sentences: Sequence[Sentence]) -> list[str]:
-        """The distinct words that have no vector, and are read as zeros."""
-        words = dict.fromkeys(word for tree in self.trees(sentences) for word in tree.words)
-        rows = self._vocabulary.rows(words)
-        return [word for word, row in zip(words, rows, strict=True) if row == UNKNOWN]
-
     @cached_property
     def _maker(self) -> TreeMaker:
         maker = self._chosen or maker_for(self.trees_origin)
@@ -117,23 +134,6 @@ class Model:
             )
         return maker
 
-    def _run(self, trees: Sequence[Tree], states: Floats, scores: NDArray[np.float64]) -> None:
-        unknown = self._kernel(self._weights, plant(trees, self._vocabulary), states, scores)
-        if unknown and self._warn:
-            self._report(self.unknown_words(trees))
-
-    def _report(self, unknown: list[str]) -> None:
-        """Warn about each unknown word once."""
-        if new := [word for word in unknown if word not in self._reported]:
-            if len(self._reported) > _REMEMBERED_WORDS:
-                self._reported.clear()
-            self._reported.update(new)
-            more = f" and {len(new) - 8:,} more" if len(new) > 8 else ""
-            log.warning("Unknown words, read as zeros: %s%s", ", ".join(map(repr, new[:8])), more)
-
-
-def _sides(pairs: Iterable[tuple[Sentence, Sentence]]) -> Iterator[Sentence]:
-    for place, pair in enumerate(pairs):
-        if isinstance(pair, Sentence) or len(pair) != 2:
-            raise QtlError(f"score_many takes pairs of sentences, and item {place} is {pair!r:.60}")
-        yield from pair
+    def _run(self, trees: Sequence[Tree], states: Floats, scores: NDArray[np.float64]) -> bool:
+        """Fill in the states or the scores. Return whether a word was unknown."""
+        return bool(self._kernel(self._weights, plant(trees, self._vocabulary), states, scores))

@@ -49,7 +49,8 @@ def train(settings: Settings, on_epoch: OnEpoch | None = None) -> Result:
         header, tensors = export(network, settings, data, word_codes)
 
         # The file reads the test sentences: saturated gates magnify any difference in rounding.
-        on_test, shipped = Evaluation(data, data.test), Model(header, tensors, warn=False)
+        on_test = Evaluation(data, data.test)
+        shipped = Model(header, tensors, unknown="zeros", warn=False)
         roots = torch.from_numpy(shipped.embed(on_test.trees))
         test, predicted = on_test.of_roots(network.head, roots)
         if not math.isfinite(test["loss"]):

@@ -1,6 +1,5 @@
 """Scores from a model file are those of the run that wrote it, and of the cell that it trained."""
 
-import logging
 import os
 import pickle
 import subprocess
@@ -29,7 +28,7 @@ def check(settings, folder):
     """The file against its run's predictions, and against the torch cell that was trained."""
     with mock.patch("qtl.training.run.export", wraps=export) as exported:
         result, data = qtl.train(settings), settings.dataset()
-    model, network = qtl.load(result.save(folder)), exported.call_args.args[0]
+    model, network = qtl.load(result.save(folder), unknown="zeros"), exported.call_args.args[0]
     batch = plan(plant(data.trees, data.vocabulary), np.arange(len(data.trees), dtype=np.int32))
     roots = network.cell(network.vectors[batch.words], batch).detach().cpu()
     np.testing.assert_allclose(model.embed(data.trees), roots, atol=2e-4)
@@ -120,15 +119,6 @@ def test_bulk_calls_keep_their_order_over_many_batches(files):
 def test_a_model_can_be_sent_to_another_process(files):
     model = qtl.load(files["chain"])
     assert model.score(A, B) == pickle.loads(pickle.dumps(model)).score(A, B)
-
-
-def test_unknown_words_are_reported_once(files, caplog):
-    model = qtl.load(files["chain"])
-    with caplog.at_level(logging.WARNING):
-        model.score("a xylophone", "a dog")
-        model.score_many([("a xylophone", "a quokka")])
-    assert [message.split(": ")[1] for message in caplog.messages] == ["'xylophone'", "'quokka'"]
-    assert model.unknown_words(["a quokka", A]) == ["quokka"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Text to words, split as GloVe's were: punctuation apart, `is n't`, `man 's`, `can not`."""
 
 import re
+import string
 import unicodedata
 
 # Typographic marks become the plain ones that word vectors know; invisible ones go.
@@ -49,6 +50,13 @@ def tokenize(text: str) -> list[str]:
 def _is_mark(char: str) -> bool:
     r"""Combining marks and joiners belong to their word, but `\w` misses them: mask them first."""
     return unicodedata.category(char) in ("Mn", "Mc", "Me", "Cf")
+
+
+def is_punctuation(word: str) -> bool:
+    """Whether a token is nothing but punctuation marks. An emoji is a word."""
+    return not word.isalnum() and all(
+        char in string.punctuation or unicodedata.category(char)[0] == "P" for char in word
+    )
 
 
 def sentence_key(text: str) -> str:

@@ -162,7 +162,7 @@ def test_every_tree_of_a_real_treebank_is_found_and_runs_through_the_cell(tmp_pa
     assert [find(s.text) for s in sentences] == [firsts[tree.words] for tree in trees]
 
     qtl.train(qtl.Settings(data=Demo(), recipe=qtl.Recipe(epochs=1))).save(tmp_path)
-    states = qtl.load(tmp_path / "model.safetensors").embed(trees)
+    states = qtl.load(tmp_path / "model.safetensors").embed(trees, unknown="zeros")
     assert states.shape == (2001, 150)
     assert np.isfinite(states).all()
     assert states.any(axis=1).all()

@@ -188,7 +188,7 @@ def test_from_a_file_of_pairs_to_a_model_that_parses_new_text(models, tmp_path, 
 
     for cache in tmp_path.glob("cache/parses/*.sqlite"):
         cache.unlink()
-    model = qtl.load(tmp_path / "model.safetensors")
+    model = qtl.load(tmp_path / "model.safetensors", unknown="zeros")
     scores = model.score_many([*zip(corpus.test.left, corpus.test.right, strict=True)])
     lines = (tmp_path / "predictions.tsv").read_text().splitlines()[1:]
     assert scores == pytest.approx([float(line.split("\t")[2]) for line in lines], abs=1e-3)
