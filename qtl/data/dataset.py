@@ -8,14 +8,16 @@ from numpy.typing import NDArray
 from qtl.data.tree import Tree
 from qtl.data.vocabulary import Vocabulary
 
+NO_LABEL = -1  # of a node that takes no loss
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Scored pairs, in the order of their file."""
+    """Examples, in the order of their file."""
 
     ids: tuple[str, ...]
-    pairs: NDArray[np.int32]  # [pairs, 2], indices into the data set's sentences
-    scores: NDArray[np.float64]  # [pairs], on the user's scale
+    pairs: NDArray[np.int32]  # [examples, 2 or 1], indices into the data set's sentences
+    scores: NDArray[np.float64]  # [examples], on the user's scale, or places in the labels
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -34,5 +36,8 @@ class Dataset:
     test: Split
     score_range: tuple[float, float]
     vocabulary: Vocabulary
-    vectors: NDArray[np.float32]  # [1 + words, width]; row 0, for unknown words, is zero
-    digest: str  # of the contents: pairs, scores, trees and vectors, and no path
+    vectors: NDArray[np.float32]  # [1 + entries, width]; row 0, for unknown words, is zero
+    digest: str  # of the contents: examples, scores, labels, trees and vectors, and no path
+    labels: tuple[str, ...] = ()  # the distinct ones; empty if the examples have scores
+    # For each tree, a place in `labels` for each node, or NO_LABEL. Only training trees have any.
+    node_labels: tuple[tuple[int, ...], ...] | None = None

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.data.dataset import Dataset, Split
+from qtl.data.dataset import NO_LABEL, Dataset, Split
 from qtl.data.fingerprint import fingerprint
 from qtl.data.pairs import PairsFile
-from qtl.data.source import Source, WordVectors
+from qtl.data.source import GivenOrBalanced, NodeLabels, Source, WordVectors
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Given, TextError, TreeMaker
 from qtl.data.vectors import Vectors, read_vectors
@@ -49,11 +49,11 @@ def _load(
             "these pairs need word vectors: add vectors.path=FILE (GloVe, word2vec or fastText)"
         )
     numbers: dict[str, int] = {}
-    train, dev, test = (_number(file, numbers) for file in files)
+    train, dev, test = (_number(file, numbers, corpus.labels) for file in files)
     texts = tuple(numbers)
 
     try:
-        trees, origin = _trees(source, maker, texts, shape)
+        trees, origin, labelled = _trees(source, maker, texts, shape)
     except TextError as error:
         place = next(filter(None, (file.place(texts[error.index]) for file in files)))
         raise QtlError(f"{place}: {error}") from None
@@ -65,25 +65,41 @@ def _load(
     _check_unknown(vocabulary, counts, vectors.path or f"the vectors of {source.name}")
     dataset = Dataset(
         source.name, texts, tuple(trees), origin, train, dev, test, corpus.score_range,
-        vocabulary, matrix, digest="",
+        vocabulary, matrix, "", corpus.labels, _node_labels(labelled, texts, trees, train),
     )  # fmt: skip
     return replace(dataset, digest=_digest(dataset))
 
 
-def _number(file: PairsFile, numbers: dict[str, int]) -> Split:
-    """The file's pairs as numbers of sentences; new sentences are added to `numbers`."""
-    texts = chain.from_iterable(zip(file.left, file.right, strict=True))
+def _number(file: PairsFile, numbers: dict[str, int], labels: tuple[str, ...]) -> Split:
+    """The file's examples as numbers of sentences; new sentences are added to `numbers`."""
+    texts = chain.from_iterable(file.examples)
     pairs = np.fromiter((numbers.setdefault(text, len(numbers)) for text in texts), np.int32)
-    return Split(file.ids, pairs.reshape(-1, 2), file.scores)
+    places = {label: float(place) for place, label in enumerate(labels)}
+    scores = np.array([places[label] for label in file.labels]) if labels else file.scores
+    return Split(file.ids, pairs.reshape(len(file), -1), scores)
 
 
 def _trees(
     source: Source, maker: TreeMaker, texts: Sequence[str], shape: Shape
-) -> tuple[list[Tree], dict[str, str]]:
+) -> tuple[list[Tree], dict[str, str], NodeLabels | None]:
+    if isinstance(maker, GivenOrBalanced) and source.has_trees(shape):
+        maker = Given()
     if not isinstance(maker, Given):
-        return maker.parse(texts, shape), maker.origin()
+        return maker.parse(texts, shape), maker.origin(), None
     given = source.given_trees(shape)
-    return given.match(texts), maker.origin() | {"source": given.source}
+    return given.match(texts), maker.origin() | {"source": given.source}, given.node_labels
+
+
+def _node_labels(
+    labelled: NodeLabels | None, texts: Sequence[str], trees: Sequence[Tree], train: Split
+) -> tuple[tuple[int, ...], ...] | None:
+    if labelled is None:
+        return None
+    trained_on = set(train.pairs.flatten().tolist())
+    return tuple(
+        labelled[text] if number in trained_on else (NO_LABEL,) * len(tree.parents)
+        for number, (text, tree) in enumerate(zip(texts, trees, strict=True))
+    )
 
 
 def _keep_used(
@@ -121,6 +137,7 @@ def _digest(data: Dataset) -> str:
         [split.ids for split in splits],
         data.score_range,
         data.vocabulary.words,
+        *filter(None, [data.labels, data.node_labels]),
     )
     digest = hashlib.sha256(json.dumps(described).encode())
     digest.update(data.vectors.tobytes())

@@ -1,17 +1,25 @@
 """What every data set provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qtl.data.pairs import PairsFile
 from qtl.data.tree import Shape, Tree
-from qtl.data.trees import Given, Parses, TextError, TreeMaker
+from qtl.data.trees import Balanced, Given, Parses, TextError, TreeMaker
+
+BUILT_IN_NAMES = (
+    *("sick", "sick_entailment", "stsb", "sst", "sst2"),
+    *("demo", "demo_duplicates", "demo_entailment", "demo_sentiment"),
+)
+
+# By text, a place in the labels for each node of its tree, or NO_LABEL.
+NodeLabels: TypeAlias = Mapping[str, tuple[int, ...]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +29,13 @@ class Corpus:
     train: PairsFile
     dev: PairsFile
     test: PairsFile
-    score_range: tuple[float, float]
+    score_range: tuple[float, float]  # for labels, from 0 to the last one's place
+    labels: tuple[str, ...] = ()  # the distinct ones, in a fixed order
+
+    @classmethod
+    def labelled(cls, splits: Iterable[PairsFile], labels: tuple[str, ...]) -> Self:
+        train, dev, test = splits
+        return cls(train, dev, test, (0.0, len(labels) - 1.0), labels)
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,7 @@ class GivenTrees:
 
     source: str  # where they come from, in words; a model trained on them repeats it
     find: Callable[[str], Tree | None]
+    node_labels: NodeLabels | None = None  # of the training sentences, from their split alone
 
     @classmethod
     def in_files(cls, paths: Sequence[Path], shape: Shape) -> Self:
@@ -45,6 +60,11 @@ class GivenTrees:
         return trees
 
 
+@dataclass(frozen=True)
+class GivenOrBalanced(Balanced):
+    """The data set's own trees if it has them in the cell's shape, and otherwise balanced ones."""
+
+
 class WordVectors(NamedTuple):
     """Distinct words and their vectors, in the order of their file."""
 
@@ -53,7 +73,7 @@ class WordVectors(NamedTuple):
 
 
 class Source(ABC):
-    """A data set: scored pairs, and the trees and word vectors that come with them."""
+    """A data set: examples, and the trees and word vectors that come with them."""
 
     name: str
 
@@ -71,6 +91,9 @@ class Source(ABC):
 
     @abstractmethod
     def given_trees(self, shape: Shape) -> GivenTrees: ...
+
+    def has_trees(self, shape: Shape) -> bool:
+        return True
 
     def own_vectors(self) -> WordVectors | None:
         return None

@@ -1,18 +1,52 @@
-"""Words to rows of a matrix of vectors."""
+"""Words to rows of a table of vectors. A word's vector is the sum of its rows."""
 
 from collections.abc import Iterable
+from typing import ClassVar
+
+from qtl.data.pieces import Splitter
+from qtl.errors import require
 
 UNKNOWN = 0
 
 
 class Vocabulary:
-    """The words that have a vector. `words[i]` has row i + 1; row 0 is for unknown words."""
+    """Whole words. `words[i]` has row i + 1; row 0 is zero, and is for unknown words."""
+
+    kind: ClassVar[str] = "words"
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
         self._rows = {word: row for row, word in enumerate(self.words, start=1)}
 
+    def split(self, word: str) -> tuple[int, ...]:
+        """The rows whose sum is the word's vector."""
+        return tuple(self.rows([word]))
+
     def rows(self, words: Iterable[str]) -> list[int]:
         """Look each word up as written, then in lower case."""
         find = self._rows.get
         return [find(word) or find(word.lower(), UNKNOWN) for word in words]
+
+
+class PieceVocabulary(Vocabulary):
+    """Pieces of words, down to single bytes, so that no word is unknown."""
+
+    kind = "pieces"
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = tuple(words)
+        self._splitter = Splitter(self.words)
+
+    def split(self, word: str) -> tuple[int, ...]:
+        return self._splitter.split(word)
+
+    def rows(self, words: Iterable[str]) -> list[int]:
+        """Each word's first row only, which tells that it is known. Its vector needs `split`."""
+        return [self.split(word)[0] for word in words]
+
+
+def make_vocabulary(kind: str, words: Iterable[str]) -> Vocabulary:
+    """The vocabulary that has this `kind` and these `words`, as a model file keeps them."""
+    kinds = {each.kind: each for each in (Vocabulary, PieceVocabulary)}
+    require(kind in kinds, f"{kind!r} is no kind of vocabulary; there are {', '.join(kinds)}")
+    return kinds[kind](words)

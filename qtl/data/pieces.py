@@ -1,0 +1,41 @@
+"""The rule that splits a word into pieces. It works on UTF-8 bytes, so any text has a split."""
+
+from collections.abc import Iterable
+
+WORD_START = "▁"
+MAX_PIECE_BYTES = 64
+
+# The entry that stands for each byte: a printable character is itself, and the rest are spelled.
+BYTE_ENTRIES = tuple(chr(byte) if 32 < byte < 127 else f"<0x{byte:02X}>" for byte in range(256))
+_SPELLED = {entry: bytes([byte]) for byte, entry in enumerate(BYTE_ENTRIES)}
+
+
+def lower(text: str) -> str:
+    """Lower case, a character at a time: `str.lower` alone looks at the neighbours of a Σ."""
+    return text.replace("Σ", "σ").lower()
+
+
+class Splitter:
+    """Greedy longest match over these entries, which are numbered from 1."""
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._rows = {
+            _SPELLED.get(entry) or entry.encode(): row for row, entry in enumerate(entries, start=1)
+        }
+        self._longest = min(MAX_PIECE_BYTES, max(map(len, self._rows), default=1))
+
+    def split(self, word: str) -> tuple[int, ...]:
+        """The pieces of `WORD_START` and the word in lower case."""
+        return self.match(WORD_START + lower(word))
+
+    def match(self, text: str) -> tuple[int, ...]:
+        """Take the longest entry that starts the text, and so on. A byte without one gives 0."""
+        encoded, find = text.encode(errors="surrogatepass"), self._rows.get
+        rows, start = [], 0
+        while start < len(encoded):
+            piece = encoded[start : start + self._longest]
+            while not (row := find(piece, 0)) and len(piece) > 1:
+                piece = piece[:-1]
+            rows.append(row)
+            start += len(piece)
+        return tuple(rows)
