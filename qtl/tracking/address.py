@@ -14,8 +14,11 @@ def store_uri() -> str:
     if file is None:
         return uri
     _, mark, options = uri.partition("?")
-    path = "".join(quote(letter) if letter in "%?" else letter for letter in file.as_posix())
-    return f"{SQLITE}{path}{mark}{options}"
+    return f"{sqlite_uri(file)}{mark}{options}"
+
+
+def sqlite_uri(file: Path) -> str:
+    return SQLITE + "".join(quote(mark) if mark in "%?" else mark for mark in file.as_posix())
 
 
 def database_file(uri: str) -> Path | None:

@@ -10,19 +10,20 @@ from mlflow.entities import Run
 SILENCE_SECONDS = 3600  # a run on another host that ends no epoch for this long is taken for dead
 
 
-def signs_of_life() -> dict[str, str]:
+def heartbeat_tags() -> dict[str, str]:
     """The tags by which other processes will judge this one."""
-    return {"host": socket.gethostname(), "pid": str(os.getpid()), "heard": str(int(time.time()))}
+    now = int(time.time())
+    return {"host": socket.gethostname(), "pid": str(os.getpid()), "heartbeat": str(now)}
 
 
 def is_abandoned(run: Run) -> bool:
     tags = run.data.tags
-    heard = float(tags.get("heard", run.info.start_time / 1000))
+    heartbeat = float(tags.get("heartbeat", run.info.start_time / 1000))
     if tags.get("host") != socket.gethostname():
-        return time.time() - heard > SILENCE_SECONDS
+        return time.time() - heartbeat > SILENCE_SECONDS
     try:
         process = psutil.Process(int(tags["pid"]))
-        pid_was_reused = process.create_time() > heard + 2
+        pid_was_reused = process.create_time() > heartbeat + 2
         return pid_was_reused or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True

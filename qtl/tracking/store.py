@@ -2,93 +2,143 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Run, ViewType
+from mlflow.entities import Experiment, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
-from mlflow.utils.credentials import get_default_host_creds
-from mlflow.utils.rest_utils import http_request
 
-from qtl.errors import QtlError
-from qtl.tracking.address import (
-    database_file,
-    experiment_name,
-    is_server,
-    store_uri,
-    without_password,
-)
+from qtl.tracking import database
+from qtl.tracking.address import database_file, experiment_name, store_uri
+from qtl.tracking.connection import check_server as check_server
+from qtl.tracking.connection import connect, explained, store_exists
 from qtl.tracking.liveness import is_abandoned
+from qtl.tracking.metrics import unpack
 
+MODEL_FILE = "model.safetensors"
+FILES_TAG = "files"
+BASIC_FILES = ["config.yaml", "metrics.json", "predictions.tsv", MODEL_FILE]  # without that tag
 SWEEPS_KEPT = 50  # in a run's `sweeps` tag, which has a limited length
+PAGE = 1000
+RUNS_PER_QUERY = 8  # reading this many runs takes about as long as one search
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # MLflow, SQLAlchemy, the driver and the system each have their own
-        uri = store_uri()
-        cause = str(error).strip().partition("\n")[0].replace(uri, without_password(uri))
-        raise QtlError(
-            f"Cannot use the MLflow store at {without_password(uri)}: {cause}\n"
-            "MLFLOW_TRACKING_URI may name another: sqlite:///runs.db or http://host:5000."
-        ) from error
+@dataclass(frozen=True)
+class Finished:
+    """A run that has a result."""
+
+    run_id: str
+    metrics: dict[str, float]
+    tags: dict[str, str]
+
+    @staticmethod
+    def of(run: Run) -> "Finished":
+        return Finished(run.info.run_id, unpack(run.data.metrics, run.data.tags), run.data.tags)
+
+    @property
+    def files(self) -> list[str]:
+        return json.loads(self.tags[FILES_TAG]) if FILES_TAG in self.tags else BASIC_FILES
 
 
 @dataclass(frozen=True)
 class Store:
+    """Every method raises `QtlError` if the store cannot be used."""
+
     client: MlflowClient
     experiment_id: str
 
     @staticmethod
+    @explained()
     def open() -> "Store":
         """The store and its experiment, created if need be."""
-        uri, name = store_uri(), experiment_name()
-        client, experiment = _connect(uri, name)
+        client, name, file = connect(), experiment_name(), database_file(store_uri())
+        experiment = client.get_experiment_by_name(name)
         if experiment is None or experiment.lifecycle_stage == "deleted":
-            with _lock(uri):
-                experiment = _create(client, name, database_file(uri))
+            with database.lock(file) if file else nullcontext():
+                experiment = _create_experiment(client, name, file)
         return Store(client, experiment.experiment_id)
 
     @staticmethod
+    @explained()
     def existing() -> "Store | None":
-        uri = store_uri()
-        file = database_file(uri)
-        if file and not file.exists():
+        if not store_exists():
             return None
-        check_server()
-        client, experiment = _connect(uri, experiment_name())
+        client = connect()
+        experiment = client.get_experiment_by_name(experiment_name())
         return Store(client, experiment.experiment_id) if experiment else None
 
-    def runs(self, where: str = "", view: int = ViewType.ACTIVE_ONLY) -> Iterator[Run]:
+    def runs(
+        self, where: str = "", view: int = ViewType.ACTIVE_ONLY, page_size: int = PAGE
+    ) -> Iterator[Run]:
         """The runs that meet an MLflow filter, newest first, from every page."""
         token = None
         while True:
-            page = self.client.search_runs([self.experiment_id], where, view, page_token=token)
+            with explained():
+                page = self.client.search_runs(
+                    [self.experiment_id], where, view, min(page_size, PAGE), page_token=token
+                )
             yield from (run for run in page if "signature" in run.data.tags)
             if not (token := page.token):
                 return
 
-    @_explained()
-    def finished(self) -> dict[str, Run]:
-        """The newest finished run of each signature."""
-        runs = list(self.runs("attributes.status = 'FINISHED'"))
-        return {run.data.tags["signature"]: run for run in reversed(runs)}
+    def finished(self, signatures: Collection[str] | None = None) -> dict[str, Finished]:
+        """The newest finished run of each of these signatures that has one.
 
-    @_explained()
+        MLflow cannot search for a list of tags. So this reads the newest runs for as long as a
+        search for each signature would take, and only then searches for those still missing.
+        """
+        if signatures is None:
+            return {r.data.tags["signature"]: r for r in reversed(list(self.runs("attributes.status = 'FINISHED'")))}  # type: ignore[misc]  # noqa: E501  # fmt: skip
+        done, missing, found = "attributes.status = 'FINISHED'", set(signatures), {}
+        budget = RUNS_PER_QUERY * len(missing)
+        for read, run in enumerate(self.runs(done, page_size=budget + 1), start=1):
+            if (signature := run.data.tags["signature"]) in missing:
+                missing.remove(signature)
+                found[signature] = Finished.of(run)
+            if not missing or read > budget:
+                break
+        else:
+            return found
+        for signature in missing:
+            alike = self.runs(f"{done} AND tags.signature = '{signature}'", page_size=1)
+            if newest := next(alike, None):
+                found[signature] = Finished.of(newest)
+        return found
+
+    @explained()
+    def has_files(self, run: Finished) -> bool:
+        """Whether all the files of the run are still in the store."""
+        return set(run.files) <= {file.path for file in self.client.list_artifacts(run.run_id)}
+
+    @explained()
+    def fetch(self, run_id: str, folder: Path) -> bool:
+        """Put the files of a finished run into `folder`. If any is gone, put none."""
+        run = Finished.of(self.client.get_run(run_id))
+        if not self.has_files(run):
+            return False
+        for name in run.files:
+            self.client.download_artifacts(run_id, name, str(folder))
+        return True
+
+    @explained()
+    def ask_again(self, runs: Iterable[Finished], sweep: str) -> None:
+        """List earlier runs among those of a sweep that skipped them. Tables now prefer them."""
+        now = RunTag("last_asked", str(int(time.time() * 1000)))
+        for run in runs:
+            sweeps = [
+                *(name for name in run.tags.get("sweeps", "").split() if name != sweep),
+                sweep,
+            ]
+            tags = [RunTag("sweeps", " ".join(sweeps[-SWEEPS_KEPT:])), now]
+            self.client.log_batch(run.run_id, tags=tags)
+
     def adopt(self, run: Run, sweep: str) -> None:
-        """Let the UI list an earlier run among those of a sweep that skipped it."""
-        sweeps = [*run.data.tags.get("sweeps", "").split(), sweep]
-        self.client.set_tag(run.info.run_id, "sweeps", " ".join(sweeps[-SWEEPS_KEPT:]))
+        self.ask_again([Finished.of(run)], sweep)
 
-    @_explained()
     def save_view(self, sweep: str, params: Iterable[str], metrics: Sequence[str]) -> None:
-        """Add the sweep to the UI's menu of views: its runs, with these columns, best first."""
         state = {
             "searchFilter": f"tags.sweeps LIKE '%{sweep}%'",
             "selectedColumns": [
@@ -102,7 +152,7 @@ class Store:
         key = f"mlflow.sharedViewState.{sweep}"
         self.client.set_experiment_tag(self.experiment_id, key, json.dumps(view))
 
-    @_explained()
+    @explained()
     def mark_killed(self, ended_sweep: str | None = None) -> int:
         """End the runs that claim to be running, but whose process or sweep is gone."""
         dead = [
@@ -117,46 +167,19 @@ class Store:
         return len(dead)
 
 
-def check_server() -> None:
-    """Fail within seconds where MLflow's client would retry for minutes."""
-    uri = store_uri()
-    if not is_server(uri):
-        return
-    try:
-        credentials = get_default_host_creds(uri)  # type: ignore[no-untyped-call]
-        http_request(credentials, "/health", "GET", max_retries=0, timeout=4)  # type: ignore[no-untyped-call]
-    except MlflowException as error:
-        raise QtlError(
-            f"The tracking server at {without_password(uri)} does not answer. Start it, correct "
-            "MLFLOW_TRACKING_URI, or unset it to log to mlflow.db in the working directory."
-        ) from error
-
-
-def _lock(uri: str) -> FileLock | nullcontext[None]:
-    """Two processes that create a database, or an experiment in it, at once would race."""
-    file = database_file(uri)
-    return FileLock(f"{file}.lock") if file else nullcontext()
-
-
-@_explained()
-def _connect(uri: str, name: str) -> tuple[MlflowClient, Experiment | None]:
-    with _lock(uri):
-        client = MlflowClient(uri)
-        return client, client.get_experiment_by_name(name)
-
-
-def _create(client: MlflowClient, name: str, database: Path | None) -> Experiment:
+def _create_experiment(client: MlflowClient, name: str, file: Path | None) -> Experiment:
     old = client.get_experiment_by_name(name)
     if old and old.lifecycle_stage == "deleted":
         # It holds on to its name, and only a live experiment can be renamed.
         client.restore_experiment(old.experiment_id)
         client.rename_experiment(old.experiment_id, f"{name} (deleted {time.time_ns()})")
         client.delete_experiment(old.experiment_id)
-    artifacts = (database.parent / "mlruns").as_uri() if database else None
-    tags = {"mlflow.experimentKind": "custom_model_development"}  # or the UI opens on GenAI traces
-    with suppress(MlflowException):  # another sweep was first
-        client.create_experiment(name, artifacts, tags)
-    experiment = client.get_experiment_by_name(name)
-    if experiment is None:
-        raise QtlError(f"The MLflow store does not let you create the experiment {name!r}.")
-    return experiment
+    artifacts = database.artifacts_folder(file).as_uri() if file else None
+    try:
+        return client.get_experiment(
+            client.create_experiment(name, artifacts, dict([database.KIND]))
+        )
+    except MlflowException:
+        if experiment := client.get_experiment_by_name(name):  # another sweep was first
+            return experiment
+        raise

@@ -8,7 +8,7 @@ import pytest
 
 from qtl.errors import QtlError
 from qtl.tracking.history import load_runs, model_file
-from qtl.tracking.liveness import SILENCE_SECONDS, signs_of_life
+from qtl.tracking.liveness import SILENCE_SECONDS, heartbeat_tags
 from qtl.tracking.recording import record
 from qtl.tracking.store import Store, check_server
 
@@ -81,13 +81,13 @@ def test_only_runs_without_a_process_are_marked_killed(store):
         "alive": {},
         "elsewhere": {"host": "another", "pid": str(gone.pid)},
         "dead": {"pid": str(gone.pid)},
-        "pid reused": {"pid": str(os.getpid()), "heard": long_ago},
-        "silent elsewhere": {"host": "another", "heard": long_ago},
+        "pid reused": {"pid": str(os.getpid()), "heartbeat": long_ago},
+        "silent elsewhere": {"host": "another", "heartbeat": long_ago},
         "of the ended sweep": {"sweep": "ended"},
     }
     for name, tags in cases.items():
         store.client.create_run(
-            store.experiment_id, tags={"signature": name, **signs_of_life(), **tags}
+            store.experiment_id, tags={"signature": name, **heartbeat_tags(), **tags}
         )
     assert store.mark_killed(ended_sweep="ended") == 4
     runs = load_runs()

@@ -1,0 +1,37 @@
+"""A run's metrics, whatever its task, and how they are kept in MLflow."""
+
+import json
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatch
+
+BEST_DEV = "best_dev_"
+# MLflow lists every metric, by name, so these would push the scores off its screens.
+MINOR = ("bytes_*", "cell_bits", "dev_mse", "epoch_seconds", "test_loss", "test_*_unseen")
+MINOR_TAG = "other_metrics"
+
+
+def chosen_metric(names: Iterable[str]) -> str:
+    """The metric that chose the epoch, such as `accuracy`. Empty for a run with no result."""
+    return next((name.removeprefix(BEST_DEV) for name in names if name.startswith(BEST_DEV)), "")
+
+
+def cell_bytes(metrics: Mapping[str, float]) -> float:
+    """What the cell takes of the saved file: its matrices, scales, biases and LayerNorm."""
+    return metrics["bytes_codes"] + metrics["bytes_scales"]
+
+
+def major(metrics: Mapping[str, float]) -> dict[str, float]:
+    """Those that MLflow gets as metrics."""
+    return {k: v for k, v in metrics.items() if not any(fnmatch(k, minor) for minor in MINOR)}
+
+
+def pack(metrics: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
+    """A result's metrics as MLflow's metrics and tags."""
+    shown = major(metrics)
+    minor = {name: value for name, value in metrics.items() if name not in shown}
+    return shown | {"cell_bytes": cell_bytes(metrics)}, {MINOR_TAG: json.dumps(minor)}
+
+
+def unpack(metrics: Mapping[str, float], tags: Mapping[str, str]) -> dict[str, float]:
+    """All of a recorded run's metrics."""
+    return {**metrics, **json.loads(tags.get(MINOR_TAG, "{}"))}
