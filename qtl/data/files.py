@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from qtl.data.pairs import PairsFile, check_columns, read_pairs
-from qtl.data.source import Corpus, GivenTrees, Source
+from qtl.data.source import BUILT_IN_NAMES, Corpus, GivenTrees, Source
 from qtl.data.tree import Shape
 from qtl.data.trees import Stanza, TreeMaker, sentence_key
 from qtl.errors import QtlError, require
@@ -39,7 +39,7 @@ class Files(Source):
         require(self.train, "data=files needs a file of scored pairs: add data.train=pairs.csv")
         require(self.name.strip(), "data.name must not be empty")
         require(
-            self.name not in ("sick", "demo"),
+            self.name not in BUILT_IN_NAMES,
             f"data.name={self.name} would mix these runs with the built-in data set's: "
             "choose another name",
         )
@@ -86,6 +86,9 @@ class Files(Source):
                 f"{pairs.scores[0]:g}. A correlation needs scores that differ.",
             )
         return Corpus(splits["train"], splits["dev"], splits["test"], score_range)
+
+    def has_trees(self, shape: Shape) -> bool:
+        return bool(self.parses)
 
     def given_trees(self, shape: Shape) -> GivenTrees:
         require(
