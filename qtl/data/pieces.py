@@ -8,6 +8,9 @@ MAX_PIECE_BYTES = 64
 # The entry that stands for each byte: a printable character is itself, and the rest are spelled.
 BYTE_ENTRIES = tuple(chr(byte) if 32 < byte < 127 else f"<0x{byte:02X}>" for byte in range(256))
 _SPELLED = {entry: bytes([byte]) for byte, entry in enumerate(BYTE_ENTRIES)}
+# Capitals never reach the splitter, and UTF-8 has no use for the other bytes.
+_UNUSED_BYTES = {*b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", 0xC0, 0xC1, *range(0xF5, 0x100)}
+ALWAYS_KEPT = (WORD_START, *(e for byte, e in enumerate(BYTE_ENTRIES) if byte not in _UNUSED_BYTES))
 
 
 def lower(text: str) -> str:

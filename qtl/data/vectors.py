@@ -1,38 +1,39 @@
-"""The settings of the word vectors, and the cached subset of a user's file."""
+"""The options of `vectors`: whole words, or pieces of words."""
 
-import hashlib
-import io
-import json
 import logging
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass
+import math
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
-from filelock import FileLock
+from numpy.typing import NDArray
 
-from qtl.cache import cache_dir
-from qtl.data.atomic import write_atomically
-from qtl.data.fingerprint import fingerprint
-from qtl.data.source import WordVectors
-from qtl.data.vector_formats import stream_vectors
+from qtl.data.piece_files import model2vec_files, read_model2vec, read_wordllama
+from qtl.data.piece_table import piece_table
+from qtl.data.pieces import ALWAYS_KEPT
+from qtl.data.reduction import principal_axes, sign_rotation
+from qtl.data.source import Source
+from qtl.data.vocabulary import PieceVocabulary, Vocabulary
+from qtl.data.word_table import check_unknown, keep_used, read_vectors
 from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
 
-MAX_EXTRA_WORDS = 5_000_000
-CACHE_VERSION = 1
+MAX_ENTRIES = 5_000_000
+MAX_REDUCED_WIDTH = 1024
 
 
 @dataclass(frozen=True)
-class Vectors:
-    """Where the frozen word vectors come from, and how the model keeps them."""
+class VectorSettings(ABC):
+    """Where the table of vectors comes from, and how the model keeps it."""
 
     path: Path | None = None
     bits: int = 32
-    extra_words: int = 0
+    _: KW_ONLY
+    width: int | None = None  # by default the table's own, and the table is left as it is
+    lr: float = 0.0  # 0 freezes the table
 
     def __post_init__(self) -> None:
         if self.path is not None:
@@ -40,30 +41,116 @@ class Vectors:
         require(
             self.bits in (32, 8, 4, 2, 1), f"vectors.bits must be 32, 8, 4, 2 or 1, not {self.bits}"
         )
+        require(0 <= self.lr < math.inf, f"vectors.lr must be 0 (frozen) or more, not {self.lr}")
+        if self.width is not None:
+            _check_count("width", self.width, 1, MAX_REDUCED_WIDTH)
+
+    @property
+    @abstractmethod
+    def editable_files(self) -> tuple[Path, ...]:
+        """The files whose change makes the table another."""
+
+    def for_source(self, source: Source) -> "VectorSettings":
+        """What these settings mean for this data set."""
+        return self
+
+    @abstractmethod
+    def table(
+        self, source: Source, words: Counter[str], training_words: Counter[str]
+    ) -> tuple[Vocabulary, NDArray[np.float32]]:
+        """The entries for a data set with these words, and their vectors at full width."""
+
+    def reduced(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The table at `width`, turned so that it loses little at few bits."""
+        if self.width is None:
+            return table
         require(
-            0 <= self.extra_words <= MAX_EXTRA_WORDS,
-            f"vectors.extra_words must be from 0 to {MAX_EXTRA_WORDS:,}, not {self.extra_words}",
+            self.width <= table.shape[1],
+            f"vectors.width={self.width}, but the vectors are only {table.shape[1]} wide",
         )
+        narrow = self._narrow(table, self.width)
+        return (narrow @ sign_rotation(narrow)).astype(np.float32)
+
+    @abstractmethod
+    def _narrow(self, table: NDArray[np.float32], width: int) -> NDArray[np.floating]: ...
 
 
-def read_vectors(path: Path, wanted: Collection[str], extra: int = 0) -> WordVectors:
-    """`stream_vectors`, once for each state of the file and set of words, even across processes."""
-    key = json.dumps([CACHE_VERSION, fingerprint(path), sorted(wanted), extra])
-    cached = cache_dir() / "vectors" / f"{hashlib.sha256(key.encode()).hexdigest()}.npz"
-    try:
-        with FileLock(cached.with_suffix(".lock")):
-            with (
-                suppress(OSError, ValueError, KeyError, EOFError, BadZipFile),  # absent or damaged
-                cached.open("rb") as file,
-            ):
-                saved = np.load(file, allow_pickle=False)
-                return WordVectors(json.loads(saved["words"].tobytes()), saved["matrix"])
-            log.info("Reading word vectors from %s; those needed will be cached.", path)
-            found = stream_vectors(path, wanted, extra)
-            packed = io.BytesIO()
-            words = np.frombuffer(json.dumps(found.words).encode(), np.uint8)
-            np.savez(packed, words=words, matrix=found.matrix)
-            write_atomically(cached, packed.getvalue())
-            return found
-    except OSError as error:
-        raise QtlError(f"cannot use the cache ({error}); QTL_CACHE moves it") from None
+@dataclass(frozen=True)
+class Vectors(VectorSettings):
+    """Whole words, from `path` or with the data set. Where neither has any, the default pieces."""
+
+    extra_words: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_count("extra_words", self.extra_words, 0, MAX_ENTRIES)
+
+    @property
+    def editable_files(self) -> tuple[Path, ...]:
+        require(
+            not (self.path and self.path.is_dir()),
+            f"vectors.path={self.path} is a folder. For a Model2Vec model, add vectors=pieces.",
+        )
+        return (self.path,) if self.path else ()
+
+    def for_source(self, source: Source) -> VectorSettings:
+        if self.path or source.own_vectors() is not None:
+            return self
+        require(
+            not self.extra_words,
+            f"vectors.extra_words needs a file in vectors.path. Without one, data={source.name} "
+            "uses word pieces, to which no word is unknown.",
+        )
+        return Pieces(bits=self.bits, width=self.width, lr=self.lr)
+
+    def table(
+        self, source: Source, words: Counter[str], training_words: Counter[str]
+    ) -> tuple[Vocabulary, NDArray[np.float32]]:
+        if self.path:
+            supply = read_vectors(self.path, {*words, *map(str.lower, words)}, self.extra_words)
+        elif (own := source.own_vectors()) is not None:
+            supply = own
+        else:
+            raise QtlError(f"data={source.name} has no word vectors of its own")
+        kept = keep_used(supply, words, self.extra_words)
+        vocabulary = Vocabulary(kept.words)
+        check_unknown(vocabulary, words, self.path or f"the vectors of {source.name}")
+        return vocabulary, kept.matrix
+
+    def _narrow(self, table: NDArray[np.float32], width: int) -> NDArray[np.floating]:
+        return table @ principal_axes(table, width)
+
+
+@dataclass(frozen=True)
+class Pieces(VectorSettings):
+    """Pieces of words, from WordLlama, or from the Model2Vec folder or hub name in `path`."""
+
+    _: KW_ONLY
+    pieces: int = 32_000  # at most
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_count("pieces", self.pieces, len(ALWAYS_KEPT), MAX_ENTRIES)
+
+    @property
+    def editable_files(self) -> tuple[Path, ...]:
+        return model2vec_files(self.path) if self.path else ()
+
+    def table(
+        self, source: Source, words: Counter[str], training_words: Counter[str]
+    ) -> tuple[Vocabulary, NDArray[np.float32]]:
+        pretrained = read_model2vec(self.path) if self.path else read_wordllama()
+        kept = piece_table(pretrained, training_words, self.pieces)
+        log.info("Words are read as %s pieces from %s.", f"{len(kept.words):,}", pretrained.name)
+        return PieceVocabulary(kept.words), kept.matrix
+
+    def _narrow(self, table: NDArray[np.float32], width: int) -> NDArray[np.floating]:
+        """These tables are made to be cut short, which loses less than PCA does."""
+        return table[:, :width]
+
+
+def _check_count(name: str, value: object, low: int, high: int) -> None:
+    require(
+        isinstance(value, int) and low <= value <= high,
+        f"vectors.{name} must be a whole number from {low} to {high:,}, not {value!r}",
+    )

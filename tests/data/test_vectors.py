@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qtl.data import fingerprint, vector_formats, vectors
+from qtl.data import fingerprint, vector_formats, word_table
 from qtl.data.vector_formats import stream_vectors
-from qtl.data.vectors import Vectors, read_vectors
+from qtl.data.vectors import Vectors
+from qtl.data.word_table import read_vectors
 from qtl.errors import QtlError
 
 WORDS = ["the", ".", "café", "66", "dog"]
@@ -110,7 +111,7 @@ def test_a_file_is_streamed_once_until_it_is_edited(tmp_path, monkeypatch, hashe
     streamed, path = [], tmp_path / "v.txt"
     monkeypatch.setenv("QTL_CACHE", "cache")
     monkeypatch.setattr(fingerprint, "HASHED_BYTES", hashed_bytes)
-    monkeypatch.setattr(vectors, "stream_vectors", counted)
+    monkeypatch.setattr(word_table, "stream_vectors", counted)
     path.write_text("dog 1 2\n")
     assert (value(), value(), len(streamed)) == (1, 1, 1)
 
