@@ -34,7 +34,7 @@ lint: setup  ## Check style, types and the directions of imports
 	$(VENV)/bin/lint-imports --no-cache
 
 ui: setup  ## Serve MLflow's UI at http://127.0.0.1:5000
-	$(PY) -m qtl.ui
+	$(PY) -m qtl.ui $(ARGS)
 
 reproduce-tables: setup  ## Train Tables I and II on SICK and write results/; SEEDS=0 is quick
 	$(SWEEP) experiment=tables
