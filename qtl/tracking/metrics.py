@@ -5,9 +5,14 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatch
 
 BEST_DEV = "best_dev_"
-# MLflow lists every metric, by name, so these would push the scores off its screens.
-MINOR = ("bytes_*", "cell_bits", "dev_mse", "epoch_seconds", "test_loss", "test_*_unseen")
+# MLflow's Compare screen has room for seven metrics, and sorts them by name. So that the scores
+# are among those, the minor ones go into a tag, and the quantizer's curves get a late name.
+MINOR = (
+    *("best_epoch", "bytes_*", "cell_bits", "dev_mse"),
+    *("epoch_seconds", "test_loss", "test_*_unseen"),
+)
 MINOR_TAG = "other_metrics"
+OF_WEIGHTS = ("flipped_share", "quantization_error", "zero_share")
 
 
 def chosen_metric(names: Iterable[str]) -> str:
@@ -21,17 +26,24 @@ def cell_bytes(metrics: Mapping[str, float]) -> float:
 
 
 def major(metrics: Mapping[str, float]) -> dict[str, float]:
-    """Those that MLflow gets as metrics."""
-    return {k: v for k, v in metrics.items() if not any(fnmatch(k, minor) for minor in MINOR)}
+    """Those that MLflow gets as metrics, under their names there."""
+    return {
+        f"weights/{name}" if name in OF_WEIGHTS else name: value
+        for name, value in metrics.items()
+        if not _is_minor(name)
+    }
 
 
 def pack(metrics: Mapping[str, float]) -> tuple[dict[str, float], dict[str, str]]:
     """A result's metrics as MLflow's metrics and tags."""
-    shown = major(metrics)
-    minor = {name: value for name, value in metrics.items() if name not in shown}
-    return shown | {"cell_bytes": cell_bytes(metrics)}, {MINOR_TAG: json.dumps(minor)}
+    minor = {name: value for name, value in metrics.items() if _is_minor(name)}
+    return major(metrics) | {"cell_bytes": cell_bytes(metrics)}, {MINOR_TAG: json.dumps(minor)}
 
 
 def unpack(metrics: Mapping[str, float], tags: Mapping[str, str]) -> dict[str, float]:
     """All of a recorded run's metrics."""
     return {**metrics, **json.loads(tags.get(MINOR_TAG, "{}"))}
+
+
+def _is_minor(name: str) -> bool:
+    return any(fnmatch(name, pattern) for pattern in MINOR)

@@ -44,10 +44,17 @@ def newest_view(store: Store) -> str | None:
 
 
 def _table(params: Iterable[str], metrics: Sequence[str], with_reasons: bool) -> dict[str, Any]:
-    scores = [f"metrics.`{name}`" for name in metrics]
-    columns = [*scores, *(f"params.`{name}`" for name in params)]
-    ranking = {"orderByKey": scores[0], "orderByAsc": False} if scores else {}
-    return {"selectedColumns": ["attributes.`Description`"] * with_reasons + columns, **ranking}
+    """The ranking score stands first, and beside it the reasons of any failed runs."""
+    named = [*(("metrics", name) for name in metrics), *(("params", name) for name in params)]
+    columns = [(f"{kind}.`{name}`", 45 + 7 * len(name)) for kind, name in named]
+    columns[1:1] = [("attributes.`Description`", 300)] * with_reasons
+    widths = {"attributes.`Run Name`": 240, "runDateAndNestInfo": 150, **dict(columns)}
+    ranking = {"orderByKey": columns[0][0], "orderByAsc": False} if metrics else {}
+    return ranking | {
+        "selectedColumns": list(dict(columns)),
+        "columnOrder": list(widths),
+        "columnWidths": widths,
+    }
 
 
 def _charts(metric: str) -> dict[str, Any]:
