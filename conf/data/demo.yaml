@@ -5,3 +5,4 @@ dev_pairs: 100
 test_pairs: 200
 width: 24  # of the word vectors
 seed: 0
+task: relatedness  # or labels: duplicates | entailment (of pairs) | sentiment (of sentences and nodes)

@@ -2,20 +2,22 @@
 
 The second sentence of a pair retells the first one's scene with some things changed. Synonyms
 cost nothing, related words a little, and swapping who does what to whom costs more although the
-words stay the same.
+words stay the same. The tasks with labels ask whether the scenes are the same or contradict each
+other, or how cheerful a sentence and each of its phrases is.
 """
 
 import logging
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from qtl.data.pairs import PairsFile
-from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
+from qtl.data.source import Corpus, GivenTrees, Source, WordVectors, made_examples
 from qtl.data.tree import Shape, Tree
 from qtl.errors import require
 
@@ -47,6 +49,10 @@ ADJECTIVES = _meanings(size="small/little big/large", mood="happy/cheerful tired
 PREPOSITIONS = _meanings(place="near/beside/behind")
 GRAMMAR = _meanings(article="a/the", auxiliary="is", negation="not", stop=".")
 
+SENTIMENTS = ("negative", "neutral", "positive")
+MOODS = {"happy": 1, "cheerful": 1, "tired": -1, "weary": -1}
+ACTIONS = {word: 1 if verb.family == "move" else -1 for verb in VERBS for word in verb.synonyms}
+
 
 class Scene(NamedTuple):
     agent: Meaning
@@ -61,9 +67,21 @@ class Sentence(NamedTuple):
     trees: dict[Shape, Tree]
 
 
+class Example(NamedTuple):
+    sentences: tuple[Sentence, ...]
+    target: float | str
+
+
+class Task(NamedTuple):
+    draw: Callable[[Random], Example]
+    labels: tuple[str, ...] = ()
+    label_nodes: Callable[[Tree], tuple[int, ...]] | None = None
+    most: int = 3 * MAX_PAIRS  # examples, well below the number that the grammar can write
+
+
 @dataclass(frozen=True)
 class Demo(Source):
-    """Seeded synthetic pairs, scored from 1 to 5, with both shapes of tree and word vectors."""
+    """Seeded synthetic examples, with both shapes of tree and word vectors."""
 
     name = "demo"
 
@@ -72,29 +90,43 @@ class Demo(Source):
     test_pairs: int = 200
     width: int = 24
     seed: int = 0
+    task: str = "relatedness"
 
     def __post_init__(self) -> None:
         for key in ("train_pairs", "dev_pairs", "test_pairs"):
             pairs = getattr(self, key)
             require(2 <= pairs <= MAX_PAIRS, f"data.{key} must be 2 to {MAX_PAIRS:,}, not {pairs}")
         require(1 <= self.width <= 4096, f"data.width must be 1 to 4,096, not {self.width}")
+        require(self.task in TASKS, f"data.task must be one of {', '.join(TASKS)}, not {self.task}")
+        task = TASKS[self.task]
+        require(
+            sum(self._sizes) <= task.most,
+            f"data.task={self.task} has at most {task.most:,} examples in its three splits",
+        )
+        if task.labels:  # another data set, which shares no table with the scored one
+            object.__setattr__(self, "name", f"demo_{self.task}")
 
     def corpus(self) -> Corpus:
         log.info("The demo data is synthetic: its scores say nothing about real text.")
-        splits, start = [], 0
-        for size in (self.train_pairs, self.dev_pairs, self.test_pairs):
-            left, right, scores = zip(*self._pairs[start : start + size], strict=True)
-            numbers = tuple(range(start + 1, start + size + 1))
-            a, b = (tuple(sentence.text for sentence in side) for side in (left, right))
-            ids = tuple(map(str, numbers))
-            splits.append(PairsFile(Path("demo"), ids, a, b, np.array(scores), numbers))
-            start += size
-        train, dev, test = splits
+        rows = (
+            (line, tuple(sentence.text for sentence in sentences), target)
+            for line, (sentences, target) in enumerate(self._examples, start=1)
+        )
+        train, dev, test = (made_examples(Path("demo"), [*islice(rows, n)]) for n in self._sizes)
+        if labels := TASKS[self.task].labels:
+            return Corpus.labelled((train, dev, test), labels)
         return Corpus(train, dev, test, (1.0, 5.0))
 
+    def has_trees(self, shape: Shape) -> bool:
+        return True
+
     def given_trees(self, shape: Shape) -> GivenTrees:
-        trees = {s.text: s.trees[shape] for left, right, _ in self._pairs for s in (left, right)}
-        return GivenTrees("the grammar of the synthetic demo data", trees.get)
+        trees = {s.text: s.trees[shape] for example in self._examples for s in example.sentences}
+        node_labels = None
+        if (label_nodes := TASKS[self.task].label_nodes) and shape is Shape.BINARY:
+            texts = (s.text for each in self._examples[: self.train_pairs] for s in each.sentences)
+            node_labels = {text: label_nodes(trees[text]) for text in texts}
+        return GivenTrees("the grammar of the synthetic demo data", trees.get, node_labels)
 
     def own_vectors(self) -> WordVectors:
         """A word's vector is the sum of one for its family, one for its meaning and its own."""
@@ -110,18 +142,69 @@ class Demo(Source):
         }
         return WordVectors(list(vectors), np.stack(list(vectors.values())))
 
+    @property
+    def _sizes(self) -> tuple[int, int, int]:
+        return self.train_pairs, self.dev_pairs, self.test_pairs
+
     @cached_property
-    def _pairs(self) -> list[tuple[Sentence, Sentence, float]]:
-        """The pairs of all three splits. None is repeated, in either order."""
+    def _examples(self) -> list[Example]:
+        """Those of all three splits. None is repeated, in either order."""
         random = Random(self.seed)
-        pairs: dict[frozenset[str], tuple[Sentence, Sentence, float]] = {}
-        while len(pairs) < self.train_pairs + self.dev_pairs + self.test_pairs:
-            scene = _scene(random)
-            retold = _retell(scene, random)
-            left, right = _sentence(scene, random), _sentence(retold, random)
-            score = min(5.0, max(1.0, relatedness(scene, retold) + random.uniform(-0.2, 0.2)))
-            pairs.setdefault(frozenset((left.text, right.text)), (left, right, round(score, 2)))
-        return list(pairs.values())
+        examples: dict[frozenset[str], Example] = {}
+        while len(examples) < sum(self._sizes):
+            example = TASKS[self.task].draw(random)
+            examples.setdefault(frozenset(s.text for s in example.sentences), example)
+        return list(examples.values())
+
+
+def _scored_pair(random: Random) -> Example:
+    scene = _scene(random)
+    retold = _retell(scene, random)
+    sentences = _sentence(scene, random), _sentence(retold, random)
+    score = min(5.0, max(1.0, relatedness(scene, retold) + random.uniform(-0.2, 0.2)))
+    return Example(sentences, round(score, 2))
+
+
+def _entailment_pair(random: Random) -> Example:
+    scene = _scene(random)
+    retold = random.choice((scene, scene._replace(negated=not scene.negated), _scene(random)))
+    same = retold._replace(negated=scene.negated) == scene
+    label = "entailment" if retold == scene else "contradiction" if same else "neutral"
+    return Example((_sentence(scene, random), _sentence(retold, random)), label)
+
+
+def _duplicate_pair(random: Random) -> Example:
+    sentences, label = _entailment_pair(random)
+    return Example(sentences, "duplicate" if label == "entailment" else "different")
+
+
+def _sentiment_sentence(random: Random) -> Example:
+    scene = _scene(random)._replace(quality=random.choice(ADJECTIVES))
+    sentence = _sentence(scene, random)
+    return Example((sentence,), SENTIMENTS[sentiment(sentence.trees[Shape.BINARY].words)])
+
+
+def sentiment(phrase: Sequence[str]) -> int:
+    """A place in SENTIMENTS. Being happy and moving are good, and "not" reverses the action."""
+    mood, action = (sum(signs.get(word, 0) for word in phrase) for signs in (MOODS, ACTIONS))
+    return 1 + int(np.sign(mood + (-action if "not" in phrase else action)))
+
+
+def _node_sentiments(tree: Tree) -> tuple[int, ...]:
+    phrases: list[list[str]] = [[] for _ in tree.parents]
+    for node, word in enumerate(tree.words, start=1):
+        while node:
+            phrases[node - 1].append(word)
+            node = tree.parents[node - 1]
+    return tuple(map(sentiment, phrases))
+
+
+TASKS = {
+    "relatedness": Task(_scored_pair),
+    "duplicates": Task(_duplicate_pair, ("different", "duplicate")),
+    "entailment": Task(_entailment_pair, ("contradiction", "entailment", "neutral")),
+    "sentiment": Task(_sentiment_sentence, SENTIMENTS, _node_sentiments, most=MAX_PAIRS),
+}
 
 
 def relatedness(a: Scene, b: Scene) -> float:

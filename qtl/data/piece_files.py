@@ -7,6 +7,7 @@ import re
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,7 +116,7 @@ def _from_hub(path: Path) -> Path:
         ) from None
 
 
-def _read(table: Path, tokens: Path) -> tuple[dict[str, NDArray[np.generic]], Tokenizer]:
+def _read(table: Path, tokens: Path) -> tuple[dict[str, NDArray[Any]], Tokenizer]:
     try:
         tensors = load_file(table)
     except (OSError, SafetensorError, TypeError) as error:

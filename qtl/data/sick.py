@@ -1,29 +1,18 @@
 """SICK (Marelli et al. 2014), with reference parses and the GloVe 840B vectors of its words."""
 
-import logging
-import os
-import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pooch
-from filelock import FileLock
 
-from qtl.cache import cache_dir
+from qtl.data.download import GITHUB, Download, read_lines
 from qtl.data.pairs import PairsFile, read_pairs
 from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
-from qtl.errors import QtlError
 
-log = logging.getLogger(__name__)
-pooch.get_logger().setLevel(logging.WARNING)
-
-ADDRESS = (
-    "https://raw.githubusercontent.com/p3i0t/TreeLSTM/1e0962fe46c0f50f2c42e8aba0e139bf826b622d/data"
+FILES = Download(
+    "SICK", "sick", f"{GITHUB}/p3i0t/TreeLSTM/1e0962fe46c0f50f2c42e8aba0e139bf826b622d/data/sick"
 )
-CHECKSUMS = Path(__file__).with_suffix(".sha256")
-TIMEOUT = (3, 8)  # seconds to connect, and to wait for more bytes
 ORIGINALS = {"train": "SICK_train.txt", "dev": "SICK_trial.txt", "test": "SICK_test_annotated.txt"}
 PARENTS = {Shape.DEPENDENCY: "parents", Shape.BINARY: "cparents"}
 WIDTH = 300
@@ -37,16 +26,19 @@ class Sick(Source):
     name = "sick"
 
     def corpus(self) -> Corpus:
-        train, dev, test = _splits(fetch()).values()
+        train, dev, test = _splits(FILES.fetch()).values()
         return Corpus(train, dev, test, (1.0, 5.0))
 
+    def has_trees(self, shape: Shape) -> bool:
+        return True
+
     def given_trees(self, shape: Shape) -> GivenTrees:
-        folder = fetch()
+        folder = FILES.fetch()
         parsed: dict[str, tuple[str, str]] = {}
         for split, pairs in _splits(folder).items():
             for side, texts in (("a", pairs.left), ("b", pairs.right)):
-                words = _lines(folder / split / f"{side}.toks")
-                parents = _lines(folder / split / f"{side}.{PARENTS[shape]}")
+                words = read_lines(folder / split / f"{side}.toks")
+                parents = read_lines(folder / split / f"{side}.{PARENTS[shape]}")
                 parsed.update(zip(texts, zip(words, parents, strict=True), strict=True))
         trees = {
             text: Tree(words.split(), list(map(int, parents.split())))
@@ -55,8 +47,8 @@ class Sick(Source):
         return GivenTrees("SICK's reference parses, from the Stanford parsers", trees.get)
 
     def own_vectors(self) -> WordVectors:
-        folder = fetch()
-        words = _lines(folder / "sick.vocab")
+        folder = FILES.fetch()
+        words = read_lines(folder / "sick.vocab")
         # The tensor's raw floats end the file, whose layout the checksum pins: nothing is
         # unpickled. Words that GloVe lacks have random filler there.
         floats = (folder / "sick_embed.pth").read_bytes()[-4 * WIDTH * len(words) :]
@@ -65,35 +57,22 @@ class Sick(Source):
         return WordVectors([words[row] for row in real], matrix[real])
 
 
-def fetch() -> Path:
-    """The cache folder that holds SICK, once every file in it has the right checksum."""
-    folder = cache_dir() / "sick"
-    mirror = (os.environ.get("QTL_MIRROR") or ADDRESS).removeprefix("file://").rstrip("/")
-    downloader = pooch.HTTPDownloader(timeout=TIMEOUT) if "://" in mirror else _copy
-    if not (folder / ORIGINALS["train"]).exists():
-        log.info("Fetching SICK (6 MB) from %s into %s", mirror, folder)
-    try:
-        with FileLock(folder.with_suffix(".lock")):
-            for checksum, name in map(str.split, _lines(CHECKSUMS)):
-                file = folder / name
-                url = f"{mirror}/sick/{name}"
-                pooch.retrieve(url, checksum, file.name, file.parent, downloader=downloader)
-    except (OSError, ValueError) as error:  # a failed request is the first, a bad hash the second
-        raise QtlError(
-            f"cannot get SICK from {mirror} into {folder}: {error}\n"
-            f"Copy the folder {ADDRESS}/sick/ on a machine with a network and set QTL_MIRROR to "
-            "the folder or URL that holds sick/. Or use data=demo, which is synthetic."
-        ) from None
-    return folder
+@dataclass(frozen=True)
+class SickEntailment(Sick):
+    """The same pairs, labelled by whether the first sentence entails or contradicts the second."""
 
+    name = "sick_entailment"
 
-def _copy(source: str, target: str, _: object) -> None:
-    shutil.copyfile(Path(source).expanduser(), target)
+    def corpus(self) -> Corpus:
+        splits = map(_with_judgments, _splits(FILES.fetch()).values())
+        return Corpus.labelled(splits, ("CONTRADICTION", "ENTAILMENT", "NEUTRAL"))
 
 
 def _splits(folder: Path) -> dict[str, PairsFile]:
     return {split: read_pairs(folder / name) for split, name in ORIGINALS.items()}
 
 
-def _lines(path: Path) -> list[str]:
-    return path.read_text(encoding="utf-8").splitlines()
+def _with_judgments(pairs: PairsFile) -> PairsFile:
+    rows = read_lines(pairs.path)
+    labels = tuple(rows[line - 1].split()[-1] for line in pairs.lines)
+    return replace(pairs, scores=np.empty(0), labels=labels)

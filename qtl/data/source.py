@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from qtl.data.pairs import PairsFile
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Balanced, Given, Parses, TextError, TreeMaker
+from qtl.errors import QtlError
 
+SPLITS = ("train", "dev", "test")
 BUILT_IN_NAMES = (
     *("sick", "sick_entailment", "stsb", "sst", "sst2"),
     *("demo", "demo_duplicates", "demo_entailment", "demo_sentiment"),
@@ -20,6 +22,18 @@ BUILT_IN_NAMES = (
 
 # By text, a place in the labels for each node of its tree, or NO_LABEL.
 NodeLabels: TypeAlias = Mapping[str, tuple[int, ...]]
+
+
+# Its line, its one or two sentences, and its score or label.
+Example: TypeAlias = tuple[int, tuple[str, ...], float | str]
+
+
+def made_examples(path: Path, examples: Sequence[Example]) -> PairsFile:
+    """The examples that a built-in data set has read or generated. Their lines are their ids."""
+    lines, texts, targets = zip(*examples, strict=True)
+    left, right, *_ = *zip(*texts, strict=True), ()
+    scores, labels = ((), targets) if isinstance(targets[0], str) else (targets, ())
+    return PairsFile(path, tuple(map(str, lines)), left, right, np.array(scores), lines, labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +103,14 @@ class Source(ABC):
     @abstractmethod
     def corpus(self) -> Corpus: ...
 
-    @abstractmethod
-    def given_trees(self, shape: Shape) -> GivenTrees: ...
-
     def has_trees(self, shape: Shape) -> bool:
-        return True
+        return False
+
+    def given_trees(self, shape: Shape) -> GivenTrees:
+        raise QtlError(
+            f"trees=given: data={self.name} has no {shape} trees, which this cell reads. "
+            "Leave `trees` out, or choose trees=balanced, trees=chain or trees=stanza."
+        )
 
     def own_vectors(self) -> WordVectors | None:
         return None

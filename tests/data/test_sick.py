@@ -1,7 +1,9 @@
 import hashlib
 import os
 import socket
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -9,16 +11,19 @@ from threading import Thread
 import numpy as np
 import pytest
 
-from qtl.data import sick
+from qtl.data import download, sick
 from qtl.data.load import load_dataset
-from qtl.data.sick import Sick
+from qtl.data.sick import Sick, SickEntailment
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Balanced, Given
 from qtl.data.vectors import Vectors
 from qtl.errors import QtlError
 
 MATRIX = np.arange(4 * sick.WIDTH, dtype="<f4").reshape(4, -1)
-PAIRS = b"pair_ID\tsentence_A\tsentence_B\trelatedness_score\n7\tDogs, run \tcats\t4.5\n"
+PAIRS = (
+    b"pair_ID\tsentence_A\tsentence_B\trelatedness_score\tentailment_judgment\n"
+    b"7\tDogs, run \tcats\t4.5\tNEUTRAL\n"
+)
 SIDES = {
     "a.toks": b"Dogs , run\n",
     "a.parents": b"3 3 0\n",
@@ -47,15 +52,22 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
+def move(monkeypatch, url):
+    monkeypatch.setattr(sick, "FILES", replace(sick.FILES, address=f"{url}/sick"))
+
+
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """A small SICK on loopback, in place of the pinned address and its checksums."""
-    sums = "".join(f"{hashlib.sha256(body).hexdigest()} {name}\n" for name, body in FILES.items())
+    sums = "".join(
+        f"{hashlib.sha256(body).hexdigest()} sick/{name}\n" for name, body in FILES.items()
+    )
     (tmp_path / "sums").write_text(sums)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.spoil = [], bytes
-        monkeypatch.setattr(sick, "ADDRESS", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(sick, "CHECKSUMS", tmp_path / "sums")
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        move(monkeypatch, server.url)
+        monkeypatch.setattr(download, "CHECKSUMS", tmp_path / "sums")
         monkeypatch.setenv("QTL_CACHE", "cache")
         monkeypatch.delenv("QTL_MIRROR", raising=False)
         Thread(target=server.serve_forever, args=[0.01]).start()
@@ -70,7 +82,7 @@ def cached():
 
 
 def test_the_checksums_cover_the_files_that_are_read():
-    assert set(sick.CHECKSUMS.read_text().split()[1::2]) == set(FILES)
+    assert set(sick.FILES.checksums()) == set(FILES)
 
 
 def test_parallel_jobs_download_each_file_once(server):
@@ -93,41 +105,41 @@ def test_trees_and_vectors_are_the_reference_ones(server):
 def test_a_cut_or_corrupt_download_is_never_kept(server, spoil):
     server.spoil = spoil
     with pytest.raises(QtlError, match="cannot get SICK"):
-        sick.fetch()
+        sick.FILES.fetch()
     assert set(FILES) - set(cached()) == {"sick_embed.pth"}
     server.spoil = bytes
-    sick.fetch()
+    sick.FILES.fetch()
     assert cached() == FILES
 
 
 def test_a_damaged_cache_is_repaired(server):
-    (sick.fetch() / "sick.vocab").write_text("damaged")
-    sick.fetch()
+    (sick.FILES.fetch() / "sick.vocab").write_text("damaged")
+    sick.FILES.fetch()
     assert cached() == FILES
     assert server.requests[len(FILES) :] == ["/sick/sick.vocab"]
 
 
 def test_a_mirror_is_a_url_or_a_folder(server, tmp_path, monkeypatch):
-    monkeypatch.setenv("QTL_MIRROR", sick.ADDRESS + "/")
-    monkeypatch.setattr(sick, "ADDRESS", sick.ADDRESS + "/elsewhere")
-    sick.fetch()
+    monkeypatch.setenv("QTL_MIRROR", server.url + "/")
+    move(monkeypatch, server.url + "/elsewhere")
+    sick.FILES.fetch()
     Path("cache").rename("mirror")
     monkeypatch.setenv("QTL_MIRROR", "mirror")
-    sick.fetch()
+    sick.FILES.fetch()
     assert cached() == FILES
     assert len(server.requests) == len(FILES)
 
 
 @pytest.mark.parametrize("listening", [False, True], ids=["refused", "silent"])
 def test_without_a_network_the_error_says_what_to_do(server, monkeypatch, listening):
-    monkeypatch.setattr(sick, "TIMEOUT", 0.05)
+    monkeypatch.setattr(download, "TIMEOUT", 0.05)
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
         if listening:
             dead.listen()
-        monkeypatch.setattr(sick, "ADDRESS", f"http://127.0.0.1:{dead.getsockname()[1]}")
+        move(monkeypatch, f"http://127.0.0.1:{dead.getsockname()[1]}")
         with pytest.raises(QtlError, match=r"QTL_MIRROR.*data=demo"):
-            sick.fetch()
+            sick.FILES.fetch()
 
 
 @pytest.mark.skipif(not os.environ.get("QTL_MIRROR"), reason="needs SICK in QTL_MIRROR")
@@ -145,3 +157,17 @@ def test_real_sick(trees, shape, nodes):
     assert [len(split) for split in splits] == [4500, 500, 4927]
     assert sum(len(data.trees[n].parents) for split in splits for n in split.pairs.flat) == nodes
     assert data.vectors.shape == (1 + 2408 - 6, 300)
+
+
+@pytest.mark.skipif(not os.environ.get("QTL_MIRROR"), reason="needs SICK in QTL_MIRROR")
+def test_real_entailment_labels_the_same_pairs():
+    scored, data = (
+        load_dataset(source, Given(), Vectors(), Shape.BINARY)
+        for source in (Sick(), SickEntailment())
+    )
+    assert (data.texts, data.trees, data.test.ids) == (scored.texts, scored.trees, scored.test.ids)
+    assert data.digest != scored.digest
+    assert (data.score_range, data.node_labels, scored.labels) == ((0, 2), None, ())
+    labels = [data.labels[int(place)] for place in data.train.scores]
+    assert Counter(labels) == {"NEUTRAL": 2536, "ENTAILMENT": 1299, "CONTRADICTION": 665}
+    assert (data.dev.ids[0], data.labels[int(data.dev.scores[0])]) == ("4", "CONTRADICTION")
