@@ -9,7 +9,6 @@ from functools import lru_cache
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qtl.data.dataset import NO_LABEL, Dataset, Split
 from qtl.data.fingerprint import fingerprint
@@ -58,11 +57,11 @@ def _load(
     )
     data = Dataset(
         source.name, texts, tuple(trees), origin, train, dev, test, corpus.score_range,
-        vocabulary, _with_zero_row(table), "", corpus.labels, node_labels or None,
+        vocabulary, np.pad(table, ((1, 0), (0, 0))), "", corpus.labels, node_labels or None,
     )  # fmt: skip
     # The reduction's last digits depend on the processor, so the digest is of what goes into it.
     digest = _digest(data, vectors.width)
-    return replace(data, vectors=_with_zero_row(vectors.reduced(table)), digest=digest)
+    return replace(data, vectors=vectors.reduced(data.vectors), digest=digest)
 
 
 def _number(file: PairsFile, numbers: dict[str, int], labels: tuple[str, ...]) -> Split:
@@ -87,10 +86,6 @@ def _trees(
 
 def _count_words(trees: Iterable[Tree]) -> Counter[str]:
     return Counter(chain.from_iterable(tree.words for tree in trees))
-
-
-def _with_zero_row(table: NDArray[np.float32]) -> NDArray[np.float32]:
-    return np.pad(table, ((1, 0), (0, 0)))
 
 
 def _digest(data: Dataset, width: int | None) -> str:

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-import logging
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,6 @@ from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from qtl.errors import QtlError, require
-
-log = logging.getLogger(__name__)
 
 WORDLLAMA_TABLE = "weights/l2_supercat_256.safetensors"
 WORDLLAMA_TOKENIZER = "tokenizers/l2_supercat_tokenizer_config.json"
@@ -63,7 +61,11 @@ def model2vec_files(path: Path) -> tuple[Path, ...]:
         f"vectors.path={path} is a file, and vectors=pieces takes a Model2Vec folder or hub name. "
         "For GloVe, word2vec or fastText, choose vectors=default.",
     )
-    folder = path if path.is_dir() else _from_hub(path)
+    require(
+        path.is_dir() or (_HUB_NAME.fullmatch(path.as_posix()) and not path.parent.exists()),
+        f"vectors.path={path}: no such folder. A model on the hub is named owner/model.",
+    )
+    folder = path if path.is_dir() else _from_hub(path.as_posix())
     files = tuple(folder / name for name in MODEL2VEC_FILES)
     require(
         all(map(Path.is_file, files)),
@@ -99,14 +101,10 @@ def read_model2vec(path: Path) -> Pretrained:
     return Pretrained(str(path), tokenizer, matrix)
 
 
-def _from_hub(path: Path) -> Path:
+@cache
+def _from_hub(name: str) -> Path:
     from huggingface_hub import snapshot_download  # slow to import, and seldom needed
 
-    name = path.as_posix()
-    require(
-        _HUB_NAME.fullmatch(name) and not path.parent.exists(),
-        f"vectors.path={path}: no such folder. A model on the hub is named owner/model.",
-    )
     try:
         return Path(snapshot_download(name, allow_patterns=list(MODEL2VEC_FILES)))
     except (OSError, ValueError) as error:

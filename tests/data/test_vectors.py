@@ -8,6 +8,11 @@ import numpy as np
 import pytest
 
 from qtl.data import fingerprint, vector_formats, word_table
+from qtl.data.files import Files
+from qtl.data.load import load_dataset
+from qtl.data.pairs import write_pairs
+from qtl.data.tree import Shape
+from qtl.data.trees import Balanced
 from qtl.data.vector_formats import stream_vectors
 from qtl.data.vectors import Vectors
 from qtl.data.word_table import read_vectors
@@ -126,10 +131,26 @@ def test_a_file_is_streamed_once_until_it_is_edited(tmp_path, monkeypatch, hashe
     assert value() == 3
 
 
-@pytest.mark.parametrize("setting", [{"bits": 3}, {"extra_words": -1}])
+@pytest.mark.parametrize(
+    "setting", [{"bits": 3}, {"extra_words": -1}, {"width": 0}, {"lr": -1}, {"lr": np.nan}]
+)
 def test_meaningless_settings_are_refused(setting):
     with pytest.raises(QtlError, match=f"vectors.{next(iter(setting))}"):
         Vectors(**setting)
+
+
+def test_punctuation_does_not_hide_text_that_is_not_split_into_words():
+    def load(space, vectors):
+        texts = [f"{a}{space}在{space}{b}。" for a in "他她狗猫" for b in ("跑步", "唱歌", "睡觉")]
+        write_pairs("zh.csv", texts * 12, sorted(texts * 12), range(144))
+        return load_dataset(Files("zh.csv"), Balanced(), vectors, Shape.DEPENDENCY)
+
+    words = ["。", *"他她狗猫在", "跑步", "唱歌", "睡觉"]
+    Path("zh.vec").write_text("".join(f"{word} 0.5 {n}\n" for n, word in enumerate(words)))
+    with pytest.raises(QtlError, match=r"100\.0% .* put spaces between .* vectors=pieces"):
+        load("", Vectors("zh.vec"))
+    assert load(" ", Vectors("zh.vec")).vocabulary.words == tuple(words)
+    assert load("", Vectors()).vocabulary.kind == "pieces"
 
 
 @pytest.mark.parametrize(
