@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -71,13 +72,51 @@ def test_scores_and_metrics_are_the_runs(predict, runs):
     assert float(mse) == pytest.approx(metrics["test_mse"], abs=1e-3)
 
 
-def test_other_columns_are_kept_and_unknown_words_reported(predict, caplog):
-    Path("pairs.csv").write_text("note;x;y;predicted\nmine;A dog;A wombat;old\n")
+def test_other_columns_are_kept_and_unreadable_rows_left_empty(predict, caplog):
+    contents = "note;x;y;predicted\nmine;A dog;A wombat;"
+    Path("pairs.csv").write_text(f"{contents}old\n")
     out, err = predict("--columns", "x,y")
-    assert out.startswith("note;x;y;predicted\nmine;A dog;A wombat;")
+    assert out == f"{contents}\n"
+    assert "No prediction for 1 of 1 rows (line 2): over a quarter" in err
+    assert "wombat" not in err + caplog.text
+
+    out, err = predict("--columns", "x,y", "--unknown", "zeros")
     assert 1 <= float(*column("predicted", out, ";")) <= 5
-    assert "Pearson" not in err
-    assert "wombat" not in caplog.text
+    assert err == "Unknown words were read as zeros in 1 of 1 rows.\n"
+
+
+@pytest.mark.parametrize(
+    ("contents", "flags", "rows"),
+    [
+        ("query,faq\nA dog is running.,A cat is running.\n", ["--columns", "1,2"], 1),
+        ("query,faq,match\nA dog is running,A cat is running,1\n", [], 1),
+        ('a,b,score\nA dog,A cat,"1,000"\nA man,A cat,950\n', [], 2),
+        ("a,b,score\nA dog,A cat,N/A\nA man,A cat,1\n", [], 2),
+        ("a,b,label\nA dog,A cat,NEUTRAL\n", [], 1),
+    ],
+)
+def test_following_the_advice_works(predict, contents, flags, rows):
+    Path("pairs.csv").write_text(contents)
+    with pytest.raises(SystemExit) as caught:
+        predict(*flags, "--out", "pairs.csv")
+    assert Path("pairs.csv").read_text() == contents
+    advice = re.findall(r"--skip-unscored|--\w+ [\w,]+", str(caught.value))
+    assert advice
+    for flag in set(advice) - {"--header 0"}:
+        scores = column("predicted", predict(*flags, *flag.split(), "--unknown", "zeros").out)
+        assert len([*map(float, scores)]) == rows
+
+
+def test_a_title_is_not_lost_to_the_output(predict):
+    Path("pairs.csv").write_text("My pairs\na,b\nA dog,A cat\n")
+    with pytest.raises(SystemExit, match="lose the lines above its header"):
+        predict("--out", "pairs.csv")
+
+
+def test_batches_give_the_figures_of_the_whole(predict, monkeypatch):
+    whole = predict()
+    monkeypatch.setattr("qtl.data.table._BATCH_ROWS", 3)
+    assert predict().err == whole.err
 
 
 @pytest.mark.parametrize("name", ["pairs.csv", "new/out.tsv", "out.jsonl"])

@@ -20,7 +20,7 @@ ARCHIVE = "trainDevTestTrees_PTB.zip"
 _TOKEN = re.compile(r"\(\d|\)|[^() ]+")  # a no-break space belongs to its word
 
 
-class Sentence(NamedTuple):
+class SentimentTree(NamedTuple):
     line: int
     text: str
     tree: Tree
@@ -66,7 +66,7 @@ class Sst(Source):
         }
         return GivenTrees("the Sentiment Treebank's own trees", trees.get, node_labels)
 
-    def _sentences(self) -> dict[str, list[Sentence]]:
+    def _sentences(self) -> dict[str, list[SentimentTree]]:
         archive = FILES.fetch() / ARCHIVE
         return {
             split: [s for s in _read(archive, split) if self.places[s.sentiments[-1]] != NO_LABEL]
@@ -84,13 +84,13 @@ class Sst2(Sst):
 
 
 @lru_cache(maxsize=len(SPLITS))
-def _read(archive: Path, split: str) -> list[Sentence]:
+def _read(archive: Path, split: str) -> list[SentimentTree]:
     with ZipFile(archive) as files:
         rows = files.read(f"trees/{split}.txt").decode().rstrip().split("\n")
     return [_sentence(line, row) for line, row in enumerate(rows, start=1)]
 
 
-def _sentence(line: int, brackets: str) -> Sentence:
+def _sentence(line: int, brackets: str) -> SentimentTree:
     """From `(3 (2 It) (4 works))`. Inner nodes are numbered as their brackets close."""
     items: list[str | Bracket] = []
     unclosed: list[int] = []
@@ -106,4 +106,4 @@ def _sentence(line: int, brackets: str) -> Sentence:
         else:
             items.append(word(token))
     tree = binarize(items)
-    return Sentence(line, " ".join(tree.words), tree, (*leaves, *inner))
+    return SentimentTree(line, " ".join(tree.words), tree, (*leaves, *inner))

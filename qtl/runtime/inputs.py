@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Set, Sized
 from functools import lru_cache
 from typing import Any
 
-from qtl.data.names import IDS, plain, usual_sentences
+from qtl.data.names import IDS, plain_name, usual_sentences
 from qtl.data.tree import Tree
 from qtl.errors import QtlError, require
 
@@ -67,7 +67,7 @@ def _rows(table: Any, names: tuple[object, ...], size: int) -> Iterable[tuple[An
 @lru_cache(maxsize=16)
 def _sentence_keys(keys: tuple[object, ...], size: int) -> tuple[object, ...]:
     """The keys with the usual names, or else all of them if they are as many as the sentences."""
-    names = [plain(key) for key in keys]
+    names = [plain_name(key) for key in keys]
     chosen = usual_sentences(names, size) or [name for name in names if name not in IDS]
     require(
         len(chosen) == size and all(names.count(name) == 1 for name in chosen),

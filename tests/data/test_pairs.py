@@ -6,11 +6,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from qtl.data.pairs import read_pairs, write_pairs
+from qtl.data.pairs import read_examples, read_pairs, write_pairs
+from qtl.data.reading.dialect import Dialect, Wanted
+from qtl.data.reading.examples import ExampleFile
 from qtl.errors import QtlError
 
 HEADER = ("sentence1", "sentence2", "score")
@@ -31,9 +34,20 @@ def plain_tsv(rows):
     return "".join("\t".join(map(str, row)) + "\n" for row in rows)
 
 
-def read(contents, name="pairs.csv", **options):
+def save(contents, name="pairs.csv"):
     Path(name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
-    return read_pairs(name, **options)
+    return name
+
+
+def read(contents, name="pairs.csv", **dialect):
+    return read_examples(save(contents, name), Dialect(**dialect), Wanted(2, "scores"))
+
+
+def unscored(contents, name="pairs.csv", size=2, **dialect):
+    """The sentences, as qtl.predict reads them."""
+    wanted = Wanted(size, "scores" if size == 2 else "labels", target_needed=False)
+    file = ExampleFile(save(contents, name), Dialect(**dialect), wanted)
+    return [tuple(texts) for texts in file.each(file.sentences, file.rows())]
 
 
 def rows_of(pairs):
@@ -124,14 +138,13 @@ def test_columns_can_be_named_or_counted(contents, columns):
     "contents", ["x,y\n", "a,b\nx,y\n", "a,b,score\nx,y,\n", '{"a":"x","b":"y"}']
 )
 def test_scores_may_be_absent_only_if_allowed(contents):
-    pairs = read(contents, scored=False)
-    assert (pairs.left, pairs.right, len(pairs.scores)) == (("x",), ("y",), 0)
+    assert unscored(contents) == [("x", "y")]
     with pytest.raises(QtlError, match="score"):
         read(contents)
 
 
 def test_a_pair_of_words_like_a_header_is_kept():
-    assert read("x,y,1\nleft,right,2\n", scored=False).left == ("x", "left")
+    assert unscored("x,y,1\nleft,right,2\n") == [("x", "y"), ("left", "right")]
 
 
 @pytest.mark.parametrize(
@@ -145,9 +158,9 @@ def test_a_pair_of_words_like_a_header_is_kept():
         ("a,b,score\nx, ,1\n", "line 2: the second sentence is empty"),
         ("a,b,score\nx,y,4,5\n", "line 2: 4 cells, where 3"),
         ("x,y,1\nx,y,2\nx,y,z,3\n", "line 3: 4 cells, where 3"),
-        ("x,y,\nx,y,1\nx,y,2\n", "line 1: .* neither a scored pair nor a header"),
-        ("foo,bar,baz\nx,y,1\n", r"line 1: .*data\.columns"),
-        ("0,1,2\nx,y,1\nx,y,2\n", "line 1: .* neither a scored pair nor a header"),
+        ("x,y,\nx,y,1\nx,y,2\n", "line 1: .* may be a header, or an example"),
+        ("foo,bar,baz\nx,y,1\n", r"line 1: .*data\.header=1"),
+        ("0,1,2\nx,y,1\nx,y,2\n", "line 1: .* may be a header, or an example"),
         ("a,b,score\nx,y,1" + "," * 1000 + "\nx,y,2", "line 2: more than 1,000 columns"),
         ("1,x,y\n2,x,z\n", "line 1: cannot find two sentences and a score"),
         ("x,y,1\na,b,score\nx,y,2\n", "line 2: the score 'score'"),
@@ -158,7 +171,7 @@ def test_a_pair_of_words_like_a_header_is_kept():
         ('{"a":"x","b":"y","score":true}', "line 1: the score 'true'"),
         ('{"a":["x"],"b":"y","score":1}', "line 1: the first sentence.* not a string"),
         ('{"a":"\\ud83d","b":"y","score":1}', "line 1: the first sentence.* whole characters"),
-        ("a,b,score\n", "no pairs"),
+        ("a,b,score\n", "no examples"),
         (" \n", "empty"),
         (b"PK\x03\x04\x00\x00", "save a spreadsheet as CSV"),
     ],
@@ -167,6 +180,88 @@ def test_a_pair_of_words_like_a_header_is_kept():
 def test_no_row_is_dropped_silently(contents, message):
     with pytest.raises(QtlError, match=rf"^pairs\.csv.*{message}"):
         read(contents)
+
+
+@pytest.mark.parametrize(
+    ("contents", "message", "setting", "pairs"),
+    [
+        (
+            "query,faq\nWhere is it?,Is it here?\n",
+            "header=1",
+            {"header": 1},
+            [("Where is it?", "Is it here?")],
+        ),
+        ("dog,cat\nleft,right\n", "header=0", {"header": 0}, [("dog", "cat"), ("left", "right")]),
+        (
+            "a,b\n犬,猫\n".encode("shift_jis") + b"\x81\x41,x",
+            "encoding=NAME",
+            {"encoding": "shift_jis"},
+            [("犬", "猫"), ("、", "x")],
+        ),
+    ],
+)
+def test_an_ambiguous_file_names_the_setting_that_settles_it(contents, message, setting, pairs):
+    with pytest.raises(QtlError, match=f"data.{message}"):
+        unscored(contents)
+    assert unscored(contents, **setting) == pairs
+
+
+def test_one_stray_byte_does_not_change_how_the_rest_is_read():
+    with pytest.raises(QtlError, match="line 3: the file mixes encodings"):
+        unscored("a,b\ncafé,dog\n".encode() + "man’s,dog\n".encode("cp1252"))
+
+
+def test_a_separator_of_thousands_is_never_guessed():
+    contents = 'a,b,score\nx,y,"1,000"\nx,z,950\n'
+    with pytest.raises(QtlError, match=r"line 2: .*data\.decimal=point"):
+        read(contents)
+    assert list(read(contents, decimal="point").scores) == [1000, 950]
+    assert list(read(contents, decimal="comma").scores) == [1, 950]
+    assert list(read('a,b,score\nx,y,"4,750"\nx,z,"3,5"\n').scores) == [4.75, 3.5]
+
+
+def test_both_sentences_may_share_a_cell():
+    contents = 'PairID,Text,Score\np1,"A man runs.\nA man jogs.",0.9\np2,"A dog.\nA cat.",0.1\n'
+    assert rows_of(read(contents)) == [
+        ("A man runs.", "A man jogs.", 0.9),
+        ("A dog.", "A cat.", 0.1),
+    ]
+    with pytest.raises(QtlError, match=r"line 6: .* needs two lines, and has 1"):
+        read(f"{contents}p3,A fox.,0.5\n")
+
+
+def test_quoras_columns():
+    header = "id,qid1,qid2,question1,question2,is_duplicate"
+    assert rows_of(read(f"{header}\n0,1,2,Why?,How?,1\n")) == [("Why?", "How?", 1)]
+
+
+def test_parquet_and_workbooks():
+    frame = pd.DataFrame([*ROWS, ("NA", "007", 3.8)], columns=HEADER)
+    frame.astype({"score": "float32"}).to_parquet("pairs.parquet")
+    frame.to_excel("pairs.xlsx", index=False, startrow=2)
+    for name in ("pairs.parquet", "pairs.xlsx"):
+        assert rows_of(read_pairs(name)) == [*ROWS, ("NA", "007", 3.8)]
+        with pytest.raises(QtlError, match=f"cannot read {name} as"):
+            read(CLEAN, name)
+
+
+def test_one_of_several_sheets_must_be_named():
+    with pd.ExcelWriter("pairs.xlsx") as workbook:
+        for sheet, row in zip(("old", "new"), ROWS, strict=False):
+            pd.DataFrame([row], columns=HEADER).to_excel(workbook, sheet_name=sheet, index=False)
+    with pytest.raises(QtlError, match=r"'old', 'new'.*data\.sheet=NAME"):
+        read_pairs("pairs.xlsx")
+    assert rows_of(read_examples("pairs.xlsx", Dialect(sheet="new"), Wanted())) == [ROWS[1]]
+
+
+def test_rows_are_whole_across_blocks(monkeypatch):
+    monkeypatch.setattr("qtl.data.text.BLOCK", 64)
+    monkeypatch.setattr("qtl.data.reading.delimited.MAX_ROW", 100)
+    rows = [(f"é one\ntwo {n}", f'a "{n}" b', n) for n in range(100)]
+    for delimiter in ",\t":
+        pairs = read(delimited([HEADER, *rows], delimiter=delimiter, lineterminator="\r\n"))
+        assert rows_of(pairs) == rows
+        assert pairs.lines == tuple(range(2, 202, 2))
 
 
 def test_missing_files_and_columns_are_named():
@@ -181,11 +276,11 @@ def test_missing_files_and_columns_are_named():
 def test_any_file_gives_pairs_or_a_clear_error(tmp_path_factory, contents, scored):
     path = tmp_path_factory.getbasetemp() / "any.csv"
     try:
-        pairs = read(contents, path, scored=scored)
+        pairs = read(contents, path).examples if scored else unscored(contents, path)
     except QtlError as error:
         assert str(path) in str(error)
     else:
-        assert pairs.left and all(pairs.left + pairs.right)
+        assert pairs and all(a and b for a, b in pairs)
 
 
 TEXTS = st.text("ab1é =+-@',;\t\n\r\"\u2028", min_size=1, max_size=8).map(str.strip).filter(bool)

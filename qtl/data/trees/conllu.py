@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from qtl.data.tree import Tree
-from qtl.data.trees.treebank import Sentence, at_line, key, word
+from qtl.data.trees.treebank import Parse, at_line, key, word
 from qtl.errors import QtlError
 
 _ID = re.compile(r"(\d{1,9})(?:([-.])(\d{1,9}))?")  # a word, a range of words or an empty node
@@ -50,7 +50,7 @@ class _Block:
         if number > self.covered:
             self.tokens.append(cells[_FORM])
 
-    def sentence(self, last: bool) -> Sentence:
+    def sentence(self, last: bool) -> Parse:
         text, tokens = key(self.text), key(" ".join(self.tokens))
         with at_line(self.line):
             if last and text != tokens and text.startswith(tokens):
@@ -59,7 +59,7 @@ class _Block:
         return dict.fromkeys((text or tokens, tokens, key(" ".join(self.words))), tree)
 
 
-def read_conllu(lines: Sequence[str]) -> Iterator[Sentence]:
+def read_conllu(lines: Sequence[str]) -> Iterator[Parse]:
     block = _Block()
     for line, row in enumerate(map(str.strip, [*lines, ""]), start=1):
         if not row:

@@ -10,7 +10,7 @@ from qtl.data.trees.build import join
 from qtl.data.trees.conllu import read_conllu
 from qtl.data.trees.penn import read_penn
 from qtl.data.trees.tokens import tokenize
-from qtl.data.trees.treebank import Sentence, key
+from qtl.data.trees.treebank import Parse, key
 from qtl.errors import QtlError, require
 
 _FORMATS = {Shape.DEPENDENCY: ("CoNLL-U", read_conllu), Shape.BINARY: ("Penn brackets", read_penn)}
@@ -24,7 +24,7 @@ class Parses:
         self._trees: dict[str, dict[tuple[str, ...], Tree]] = {}  # by key, then by words
         self._neighbours: set[tuple[str, str]] = set()
         paths = [Path(path).expanduser() for path in paths]
-        before: Sentence = {}
+        before: Parse = {}
         for sentence in (sentence for path in paths for sentence in _read(path, shape)):
             for text, tree in sentence.items():
                 self._trees.setdefault(text, {}).setdefault(tree.words, tree)
@@ -60,7 +60,7 @@ class Parses:
         return runs.get(len(whole))
 
 
-def _read(path: Path, shape: Shape) -> Iterator[Sentence]:
+def _read(path: Path, shape: Shape) -> Iterator[Parse]:
     from qtl.data.text import read_text  # needs a library that scoring does without
 
     lines = re.split(r"\r?\r?\n|\r", read_text(path))

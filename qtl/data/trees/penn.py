@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from qtl.data.tree import MAX_WORDS
 from qtl.data.trees.build import Bracket, binarize
-from qtl.data.trees.treebank import Sentence, at_line, key, word
+from qtl.data.trees.treebank import Parse, at_line, key, word
 from qtl.errors import QtlError
 
 _TOKEN = re.compile(r"[()]|[^() \t]+")  # a no-break space belongs to its word, as in "2 1/2"
@@ -14,7 +14,7 @@ _LABEL = re.compile(r"[^\w\s]+|[A-Z\d$=|+@_-]+")  # what is surely a label: NP-S
 _BRACKETS = {bracket.value: bracket for bracket in Bracket}
 
 
-def read_penn(lines: Iterable[str]) -> Iterator[Sentence]:
+def read_penn(lines: Iterable[str]) -> Iterator[Parse]:
     tokens: list[str] = []
     depth = start = 0
     for line, row in enumerate(map(str.strip, lines), start=1):
@@ -36,7 +36,7 @@ def read_penn(lines: Iterable[str]) -> Iterator[Sentence]:
         raise QtlError(f"line {start}: the tree that starts here lacks a closing bracket")
 
 
-def _readings(tokens: list[str]) -> Sentence:
+def _readings(tokens: list[str]) -> Parse:
     """`(a (man sings))` may have two labels or none. Keep both readings: the text will choose."""
     firsts = [token for before, token in pairwise(tokens) if before == "("]
     labels = firsts[1:] if firsts[0] == "(" else firsts  # the outermost bracket often has none

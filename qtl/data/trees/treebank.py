@@ -9,7 +9,7 @@ from qtl.data.tree import Tree
 from qtl.data.trees.tokens import plain
 from qtl.errors import QtlError
 
-Sentence = dict[str, Tree]  # the tree, under the `key` of each way in which its text may be written
+Parse = dict[str, Tree]  # the tree, under the `key` of each way in which its text may be written
 
 _ESCAPES = {
     **{"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"},

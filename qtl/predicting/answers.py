@@ -1,0 +1,78 @@
+"""What a model adds to each row, and how well that agrees with the file's own scores or labels."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from qtl.data.reading.dialect import Task
+from qtl.data.reading.examples import ExampleFile
+from qtl.data.reading.targets import missing
+from qtl.data.table import Row, as_text
+from qtl.data.tree import Tree
+from qtl.runtime.model import Model
+
+Examples = Sequence[tuple[Tree, ...]]
+
+
+class Answers(ABC):
+    """Keeps running totals, and no row."""
+
+    task: ClassVar[Task]
+    columns: ClassVar[tuple[str, ...]]
+
+    def __init__(self, model: Model) -> None:
+        self._model, self._rows, self._compared = model, 0, 0
+
+    @abstractmethod
+    def gold(self, file: ExampleFile, row: Row) -> Any:
+        """The row's own score or label, or None."""
+
+    @abstractmethod
+    def answer(self, examples: Examples, gold: Sequence[Any]) -> Sequence[Sequence[object]]:
+        """The new cells of each row. They are None where the model cannot read it."""
+
+    @abstractmethod
+    def _quality(self) -> str: ...
+
+    def remarks(self) -> Iterator[str]:
+        if self._compared:
+            among = f" of {self._rows:,}" if self._compared < self._rows else ""
+            yield f"{self._quality()}, on {self._compared:,}{among} pairs"
+
+
+class Scores(Answers):
+    task, columns = "scores", ("predicted",)
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._origin = np.zeros(2)  # the first gold and predicted score, for exact sums near it
+        self._sums, self._products, self._squared_error = np.zeros(2), np.zeros((2, 2)), 0.0
+
+    def gold(self, file: ExampleFile, row: Row) -> float | None:
+        score = file.scores.read(cell := file.target(row))
+        if score is None and as_text(cell) and not file.dialect.skip_unscored:
+            raise missing("score", as_text(cell), file.dialect)
+        return score
+
+    def answer(self, examples: Examples, gold: Sequence[float | None]) -> list[tuple[object]]:
+        scores = self._model.score_many(examples)
+        both = np.column_stack([np.array(gold, np.float64), scores])
+        both = both[~np.isnan(both).any(axis=1)]
+        if len(both) and not self._compared:
+            self._origin = both[0]
+        self._rows += len(scores)
+        self._compared += len(both)
+        self._squared_error += float(np.square(np.diff(both)).sum())
+        moved = both - self._origin
+        self._sums += moved.sum(axis=0)
+        self._products += moved.T @ moved
+        return [(None if math.isnan(score) else round(score, 6),) for score in scores.tolist()]
+
+    def _quality(self) -> str:
+        scatter = self._products - np.outer(self._sums, self._sums) / self._compared
+        spread = scatter[0, 0] * scatter[1, 1]
+        pearson = scatter[0, 1] / math.sqrt(spread) if spread > 0 else math.nan
+        return f"Pearson {pearson:.4f}, MSE {self._squared_error / self._compared:.4f}"
