@@ -12,6 +12,7 @@ from qtl.data.vectors import Vectors
 from qtl.errors import QtlError
 
 ROWS = [(f"A dog sees {n}", f"The Cat sees {n}", n % 9 / 2 + 0.25) for n in range(40)]
+OTHERS = [(f"A fox sees {n}", "A dog", n % 5) for n in range(10)]
 WORDS = ["unused", "a", "cat", "Cat", "dog", "sees", "the", "spare", "fox"]
 
 
@@ -34,7 +35,7 @@ def test_missing_splits_are_cut_from_the_training_file(caplog):
     )
     assert corpus.dev.ids == ("5", "21", "23", "26")  # the same in every release
 
-    with_test = Files("train.csv", test=write("test.csv", ROWS[:3])).corpus()
+    with_test = Files("train.csv", test=write("test.csv", OTHERS[:3])).corpus()
     assert (len(with_test.train), with_test.dev.ids, len(with_test.test)) == (36, corpus.dev.ids, 3)
 
 
@@ -47,6 +48,40 @@ def test_copies_of_a_pair_stay_on_one_side():
     ]
     assert [len(split) for split in numbers] == [32, 4, 4]
     assert len(corpus.dev) == 12
+
+
+def test_pairs_shared_with_training_are_counted_and_refused_if_most(caplog):
+    write("train.csv", ROWS)
+    mirrored = [(b.lower(), a, score) for a, b, score in ROWS[:2]]
+    Files("train.csv", dev=write("dev.csv", OTHERS + mirrored)).corpus()
+    assert "dev.csv: 2 of the 12 dev pairs are also training pairs" in caplog.text
+    with pytest.raises(QtlError, match="40 of the 40 test pairs are also training pairs"):
+        Files("train.csv", test="train.csv").corpus()
+
+
+@pytest.mark.parametrize(
+    ("column", "marks"),
+    [("split", ["train", "dev", "test"]), ("SemEval_set", ["TRAIN", "TRIAL", "TEST"])],
+)
+def test_a_split_column_is_honoured(column, marks):
+    rows = [f"{a},{b},{score},{marks[n % 3]}" for n, (a, b, score) in enumerate(ROWS[:9])]
+    Path("all.csv").write_text("\n".join([f"a,b,score,{column}", *rows]))
+    for source in (Files("all.csv"), Files("all.csv", "all.csv", "all.csv")):
+        corpus = source.corpus()
+        assert [split.lines for split in (corpus.train, corpus.dev, corpus.test)] == [
+            (2, 5, 8), (3, 6, 9), (4, 7, 10),
+        ]  # fmt: skip
+    Path("all.csv").write_text("\n".join([f"a,b,score,{column}", *rows, "x,y,1,tset"]))
+    with pytest.raises(QtlError, match=r"line 11: .*'tset', not train, dev or test"):
+        Files("all.csv").corpus()
+
+
+def test_rows_without_a_score_are_skipped_only_on_request():
+    write("train.csv", [*ROWS, ("x", "y", "N/A"), ("y", "z", "")])
+    with pytest.raises(QtlError, match=r"line 42: the score 'N/A' .*data\.skip_unscored=true"):
+        Files("train.csv").corpus()
+    corpus = Files("train.csv", skip_unscored=True).corpus()
+    assert len(corpus.train) + len(corpus.dev) + len(corpus.test) == 40
 
 
 def test_the_range_is_given_or_rounded_outward():
@@ -96,12 +131,15 @@ def test_extra_words_are_the_first_further_ones():
     assert data.vocabulary.words == tuple(WORDS[:-1])
 
 
-def test_missing_or_wrong_vectors_are_refused():
-    source = Files(write("train.csv", ROWS))
-    with pytest.raises(QtlError, match=r"add vectors\.path"):
-        load_dataset(source, Chain(), Vectors(), Shape.BINARY)
+def test_wrong_vectors_are_refused():
     with pytest.raises(QtlError, match=r"100\.0% .* wrong ones"):
-        load(source, words=["chien", "chat"])
+        load(Files(write("train.csv", ROWS)), words=["chien", "chat"])
+
+
+def test_full_stops_do_not_hide_that_chinese_is_not_split_into_words():
+    rows = [(f"一个男人在跑{n}步。", f"一只狗在睡{n}觉。", n % 5) for n in range(20)]
+    with pytest.raises(QtlError, match=r"100\.0% .*put spaces.*vectors=pieces"):
+        load(Files(write("zh.csv", rows)), words=["。", "一个", "男人"])
 
 
 def test_an_edited_file_is_read_again_and_only_contents_count():
