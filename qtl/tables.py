@@ -5,21 +5,38 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from qtl.cli import command
-from qtl.report.build import REPORTS, build, rebuild, tabulate_by
+from qtl.report.build import build, rebuild, tabulate_by
+from qtl.report.studies import NAMES
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m qtl.tables", description=__doc__)
     add = parser.add_argument
-    add("--report", choices=REPORTS, help="default: study; with --from, all that have runs")
-    add("--by", metavar="A,B", help="a table by any parameters, such as quant,model.hidden")
+    add("--report", choices=NAMES, help="default: study; with --from, all that have runs")
+    add("--by", metavar="A,B", type=_names, help="a table by parameters: quant,model.hidden")
+    add("--sweep", metavar="NAME", help="only this sweep's runs; `last` is the latest")
+    add("--against", metavar="A=X,B=Y", type=_settings, help="add differences to a baseline")
     add("--data", metavar="NAME", help="the data set; default: sick, or the only one with runs")
     add("--out", metavar="FOLDER", type=Path, help="default: results; with --from, the file's")
     add("--from", metavar="RUNS_CSV", type=Path, dest="source", help="rebuild, with no store")
     args = parser.parse_args(argv)
-    if args.by is not None and (args.report or args.source):
-        parser.error("--by makes its own table from the store: leave out --report and --from")
+    if args.sweep == "":
+        parser.error("--sweep needs a sweep's name, or last")
+    if args.sweep and args.source:
+        parser.error("a runs.csv names no sweeps: leave out --sweep or --from")
+    if (args.by or args.against) and (args.report or args.source):
+        parser.error("--by and --against make their own table: leave out --report and --from")
     return args
+
+
+def _names(argument: str) -> list[str]:
+    return [name.strip() for name in argument.split(",")]
+
+
+def _settings(argument: str) -> dict[str, str]:
+    if not all("=" in setting for setting in _names(argument)):
+        raise argparse.ArgumentTypeError("give the baseline's settings, as in quant=none")
+    return dict(setting.partition("=")[::2] for setting in _names(argument))
 
 
 def tables(args: argparse.Namespace) -> str:
@@ -29,10 +46,9 @@ def tables(args: argparse.Namespace) -> str:
 
     from qtl.tracking.history import load_runs  # MLflow takes seconds to import
 
-    if args.by is None:
-        return build(load_runs(), args.report or "study", args.data, out)
-    by = list(dict.fromkeys(name.strip() for name in args.by.split(",")))
-    return tabulate_by(load_runs(), by, args.data, out)
+    if args.by or args.against or (args.sweep and not args.report):
+        return tabulate_by(load_runs(), args.by or (), args.data, out, args.sweep, args.against)
+    return build(load_runs(), args.report, args.data, out, args.sweep)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from qtl.report.published import published
-from qtl.report.runs import SCORES, SIZES
+from qtl.report.runs import SIZES
+from qtl.report.studies.study.published import published
 from qtl.tables import main
 from qtl.tracking.store import Store
 
 SEEDS = 58  # of 18 cells: 1,044 runs
+SCORES = ["best_dev_pearson", "test_pearson", "test_loss", "test_mse"]
 
 
 def fill_store():
@@ -32,8 +33,8 @@ def fill_store():
             )
             params = {"model": model, "quant": quant, "layernorm": layernorm, "seed": seed}
             params |= {"recipe": "standard", "trees": "given", "data": "sick", "vectors.bits": 32}
-            tags = {"signature": run, "code": "c0de", "data_digest": model}
-            metrics = dict.fromkeys(SCORES.values(), seed / 100) | dict.fromkeys(SIZES, 1000)
+            tags = {"signature": run, "code": "c0de", "data_digest": model, "sweep": "one"}
+            metrics = dict.fromkeys(SCORES, seed / 100) | dict.fromkeys(SIZES, 1000)
             for table, values, more_columns, more in [
                 ("params", params, "", ""),
                 ("tags", tags, "", ""),

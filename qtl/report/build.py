@@ -1,61 +1,51 @@
-"""Select the runs of a report, render it, and write it to a folder."""
+"""Select the runs of a report, render it, and write it. Each function returns what to print."""
 
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from qtl.data.atomic import write_atomically
 from qtl.errors import require
-from qtl.report import frontier, groups, quantizers, runs_csv, study
-from qtl.report.formats import Output
-from qtl.report.runs import CONFIGURATION, from_history, with_one_baseline
-from qtl.report.selection import Selection, choose_data
+from qtl.report import by as tables_by
+from qtl.report import folders, runs_csv, studies
+from qtl.report.folders import RESULTS, RUNS_CSV
+from qtl.report.pages import Files, Output
+from qtl.report.runs import configuration, from_history
+from qtl.report.selection import Selection, choose_data, choose_sweep, in_sweep
 
-RESULTS = Path("results")
-RUNS_CSV = "runs.csv"
-
-
-@dataclass(frozen=True)
-class Report:
-    covers: Callable[[pd.DataFrame], "pd.Series[bool]"]
-    render: Callable[[pd.DataFrame], Output]
-    stock_only: bool = True
-
-    def select(self, runs: pd.DataFrame, data: str | None) -> Selection:
-        selection = Selection(with_one_baseline(runs))
-        selection.keep_data(choose_data(runs, data))
-        selection.keep(self.covers(selection.runs), "with choices outside this report")
-        if self.stock_only:
-            selection.keep_stock()
-        selection.keep_newest_contents()
-        selection.keep_newest_version(CONFIGURATION)
-        # Sums of floats depend on their order, which must be the same from a store and a file.
-        selection.runs = selection.runs.sort_values([*CONFIGURATION, "seed"])
-        return selection
-
-
-REPORTS = {
-    "study": Report(study.covers, study.render),
-    "quantizers": Report(quantizers.covers, quantizers.render),
-    "frontier": Report(frontier.covers, frontier.render, stock_only=False),
-}
+_NO_RUN = "No usable run, so nothing was written."
 
 
 def build(
-    history: pd.DataFrame, report: str = "study", data: str | None = None, out: Path | None = None
+    history: pd.DataFrame,
+    report: str | None = None,
+    data: str | None = None,
+    out: Path | None = None,
+    sweep: str | None = None,
 ) -> str:
-    """Write a report of the tracker's runs, and list them in runs.csv. Returns what to print."""
-    runs = _runs(history)
-    selection = REPORTS[report].select(runs, data)
-    _require_runs(selection, "--by tabulates runs of any settings, such as --by quant.")
-    out = out or _default_folder(selection)
-    listed = runs.loc[selection.runs.index].assign(report=report)
-    output = REPORTS[report].render(selection.runs)
-    written = _write({**output.files, RUNS_CSV: _listing(listed, out)}, out)
-    return f"{selection}\n{written}\n\n{output.shown}"
+    """Write a report of the tracker's runs, or of one sweep's, and list them in runs.csv.
+
+    By default that is the study or, if no run belongs there, a table of the last sweep.
+    """
+    everything, name = _runs(history), report or "study"
+    runs, study = _of_sweep(everything, sweep), studies.named(name)
+    require(data is None or study.one_data_set, f"{name} spans data sets: leave out --data.")
+    selection = study.select(runs, data)
+    if selection.runs.empty:
+        usable = Selection(runs).runs
+        usable = usable[usable["data"] == choose_data(runs, data)] if study.one_data_set else usable
+        _require_runs(usable, f"{selection}")
+        last = choose_sweep(usable, "last")
+        require(report is None, f"{_NO_RUN} {selection} {_offer(last)}")
+        table = tabulate_by(history, data=data, out=out, sweep=last)
+        return f"No run belongs in the study's tables, so this is the last sweep's.\n{table}"
+
+    used = runs.loc[selection.runs.index].assign(report=name)
+    output = study.render(selection.runs)
+    shown = _publish(selection, used, output, everything, out)
+    last = choose_sweep(runs, "last")
+    return shown if in_sweep(used, last).any() else f"{shown}\n{_offer(last)}\n"
 
 
 def rebuild(
@@ -63,36 +53,43 @@ def rebuild(
 ) -> str:
     """Write one report, or all, from the runs in a runs.csv: beside it, unless `out` is given."""
     runs = runs_csv.read(path)
-    names = [name for name in REPORTS if report in (name, None) and name in set(runs["report"])]
+    names = [n for n in studies.NAMES if report in (n, None) and n in set(runs["report"])]
     require(names, f"{path} lists no run{f' for {report}' if report else ''}. Nothing was written.")
-    files: dict[str, str | bytes] = {}
+    files: Files = {}
     shown, listed = [], []
     for name in names:
-        selection = REPORTS[name].select(runs[runs["report"] == name], data)
-        _require_runs(selection, f"These are the runs for {name} in {path}.")
-        output = REPORTS[name].render(selection.runs)
+        selection = studies.named(name).select(runs[runs["report"] == name], data)
+        _require_runs(selection.runs, f"{selection} These are the runs for {name} in {path}.")
+        output = studies.named(name).render(selection.runs)
         files |= output.files
         listed.append(runs.loc[selection.runs.index])
         shown += [f"{selection}\n", output.shown]
-    out = out or path.parent
-    if (out / RUNS_CSV).resolve() != path.resolve():
-        files[RUNS_CSV] = _listing(pd.concat(listed), out)
-    return "\n".join([_write(files, out), *shown])
+    folder, used = out or path.parent, pd.concat(listed)
+    if (folder / RUNS_CSV).resolve() != path.resolve():
+        if out is None:
+            folders.require_no_loss(folder, used, files, set(runs["run_id"]))
+        files[RUNS_CSV] = folders.listing(used, folder)
+    return "\n".join([folders.write(files, folder), *shown])
 
 
 def tabulate_by(
-    history: pd.DataFrame, by: list[str], data: str | None = None, out: Path | None = None
+    history: pd.DataFrame,
+    by: Sequence[str] = (),
+    data: str | None = None,
+    out: Path | None = None,
+    sweep: str | None = None,
+    against: Mapping[str, str] | None = None,
 ) -> str:
-    """Write a table by the parameters `by`, in files of its own. Returns what to print."""
-    runs = _runs(history)
+    """Write a table by parameters, in files of its own. Without `by`, it is by what varies."""
+    everything = _runs(history)
+    runs = _of_sweep(everything, sweep)
     selection = Selection(runs)
-    if data is not None or "data" not in by:
+    if data is not None or not (sweep or "data" in by):
         selection.keep_data(choose_data(runs, data))
-    selection.keep_newest_version(groups.configuration(runs))
-    _require_runs(selection, "Start a sweep with python -m qtl.run.")
-    output = groups.render(selection.runs, by)
-    written = _write(output.files, out or _default_folder(selection))
-    return f"{selection}\n{written}\n\n{output.shown}"
+    selection.keep_latest_version(configuration(runs))
+    _require_runs(selection.runs, f"{selection}")
+    output = tables_by.render(selection.runs, by or tables_by.swept(selection.runs), against or {})
+    return _publish(selection, selection.runs, output, everything, out)
 
 
 def _runs(history: pd.DataFrame) -> pd.DataFrame:
@@ -104,28 +101,24 @@ def _runs(history: pd.DataFrame) -> pd.DataFrame:
     return from_history(history)
 
 
-def _require_runs(selection: Selection, hint: str) -> None:
-    require(len(selection.runs), f"No usable run, so nothing was written. {selection} {hint}")
+def _of_sweep(runs: pd.DataFrame, sweep: str | None) -> pd.DataFrame:
+    return runs[in_sweep(runs, choose_sweep(runs, sweep))] if sweep else runs
 
 
-def _default_folder(selection: Selection) -> Path:
-    """results/, or results/DATA/ when results/ holds the reports of another data set."""
-    data = selection.runs["data"].iloc[-1]
-    listing = RESULTS / RUNS_CSV
-    if not listing.exists() or set(runs_csv.read(listing)["data"]) <= {data}:
-        return RESULTS
-    return RESULTS / re.sub(r"[^\w-]", lambda found: f"%{ord(found[0]):02X}", data)
+def _require_runs(runs: pd.DataFrame, why: str) -> None:
+    require(len(runs), f"{_NO_RUN} {why}")
 
 
-def _listing(listed: pd.DataFrame, folder: Path) -> str:
-    """The folder's runs.csv, with `listed` in place of what their reports had there."""
-    if (folder / RUNS_CSV).exists():
-        before = runs_csv.read(folder / RUNS_CSV)
-        listed = pd.concat([listed, before[~before["report"].isin(listed["report"])]])
-    return runs_csv.dump(listed.reset_index(drop=True))
+def _offer(sweep: str) -> str:
+    return f"For the last sweep's table: python -m qtl.tables --sweep {shlex.quote(sweep)}"
 
 
-def _write(files: Mapping[str, str | bytes], folder: Path) -> str:
-    for name, content in files.items():
-        write_atomically(folder / name, content.encode() if isinstance(content, str) else content)
-    return f"Wrote {', '.join(sorted(files))} to {folder}."
+def _publish(
+    selection: Selection, used: pd.DataFrame, output: Output, runs: pd.DataFrame, out: Path | None
+) -> str:
+    folder = out or folders.default_folder(used, output.files, set(runs["run_id"]))
+    listing: Files = {RUNS_CSV: folders.listing(used, folder)} if "report" in used else {}
+    written = folders.write(output.files | listing, folder)
+    if out is None and folder != RESULTS:
+        written += f" The reports in {RESULTS} are of other runs; --out {RESULTS} writes there."
+    return f"{selection}\n{written}\n\n{output.shown}"

@@ -1,29 +1,33 @@
-"""Markdown and CSV in which users' text stays text."""
+"""Figures as text, and users' text kept as text in Markdown, LaTeX and CSV."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
-from tabulate import tabulate
 
 from qtl.data.table import FORMULA
-from qtl.report.published import SICK
 
 MISSING = "missing"
+SICK = "sick"
+
+_DATA_TITLES = {SICK: "SICK", "demo": "the synthetic demo data"}
+_METRIC_TITLES = {"mse": "MSE", "auc": "AUC", "macro_f1": "Macro F1"}
+_LATEX = {mark: f"\\{mark}" for mark in "#$%&_{}"} | {mark: f"{{{mark}}}" for mark in "[*"}
+_LATEX |= {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "`": r"\`{}", "–": "--"}
+_LATEX |= {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$"}
 
 
-@dataclass(frozen=True)
-class Output:
-    """What a report prints, and its files by name."""
-
-    shown: str
-    files: Mapping[str, str | bytes]
+class Markup(str):
+    """A report's own words, in which `code` and **bold** count. Any other string is plain text."""
 
 
 def data_title(name: str) -> str:
-    return {SICK: "SICK", "demo": "the synthetic demo data"}.get(name, name)
+    return _DATA_TITLES.get(name, name)
+
+
+def metric_title(name: str) -> str:
+    return _METRIC_TITLES.get(name, name.replace("_", " ").capitalize())
 
 
 def subject(runs: pd.DataFrame) -> str:
@@ -32,17 +36,8 @@ def subject(runs: pd.DataFrame) -> str:
     return data_title(data) + (f" ({changed})" if changed else "")
 
 
-def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else " " for letter in text)
-
-
-def escape(text: str) -> str:
-    """`text` as Markdown that shows just that. An underscore inside a word needs no escape."""
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
-
-
 def spread(row: "pd.Series[Any]", score: str) -> str:
-    """`0.8612 ± 0.0031`; the mean alone for one seed."""
+    """`0.8612 ± 0.0031`, the mean and the deviation; the mean alone for one seed."""
     mean, deviation = row[score], row[f"{score}_sd"]
     if pd.isna(mean):
         return MISSING
@@ -53,15 +48,28 @@ def count(number: Any) -> str:
     return MISSING if pd.isna(number) else f"{int(number):,}"
 
 
-def table(rows: Iterable[Mapping[str, str]], right: Sequence[str] = ()) -> str:
-    """A Markdown table that is aligned in a terminal too. `right` names the columns set right."""
-    rows = list(rows)
-    sides = ["right" if heading in right else "left" for heading in rows[0]]
-    return str(tabulate(rows, "keys", "pipe", disable_numparse=True, colalign=sides))
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def page(*blocks: str) -> str:
-    return "\n\n".join(filter(None, blocks)) + "\n"
+def to_markdown(text: str) -> str:
+    """An underscore inside a word needs no escape."""
+    if isinstance(text, Markup):
+        return text
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
+def to_latex(text: str) -> str:
+    if not isinstance(text, Markup):
+        return _plain_latex(text)
+    forms = cycle(["%s", r"\textbf{%s}", r"\texttt{%s}"])
+    parts = re.split(r"\*\*(.*?)\*\*|`(.*?)`", text)
+    return "".join(form % _plain_latex(p) for p, form in zip(parts, forms, strict=False) if p)
+
+
+def _plain_latex(text: str) -> str:
+    escaped = "".join(_LATEX.get(letter, letter) for letter in printable(text))
+    return re.sub(r"(?<![^\s(])-(?=\d)", "$-$", escaped)
 
 
 def to_csv(frame: pd.DataFrame, float_format: str | None = "%.6f") -> str:

@@ -1,12 +1,14 @@
-"""The plots, as PNG bytes that depend on neither the clock nor the user's matplotlibrc."""
+"""Plots as PNG and PDF, which depend on neither the clock nor the user's matplotlibrc."""
 
 import io
+import math
 import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import cycle
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,7 +16,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from qtl.report.formats import printable
-from qtl.report.published import MODELS, RECIPES, quant_title
+from qtl.report.labels import Mark, label_marks
+from qtl.report.pages import Files
 
 STYLE: Any = [
     "default",
@@ -27,118 +30,153 @@ STYLE: Any = [
         "figure.constrained_layout.use": True,
         "grid.color": "0.92",
         "legend.frameon": False,
+        "pdf.fonttype": 42,  # publishers refuse Type 3
         "savefig.dpi": 130,
         "text.parse_math": False,  # a $ in a user's name is just that
     },
 ]
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
-COLOURS = {"none": "#222222", "bc": "#D55E00", "tc": "#E69F00", "bwn": "#0072B2", "twn": "#009E73"}
-TEACHERS = {"no": ("gold pairs alone", "#0072B2", "o"), "yes": ("distilled", "#D55E00", "D")}
-MARKERS = {"childsum": "o", "binary": "s"}
-PANELS = {"paper": "paper: quantized matrices frozen", "standard": "standard: matrices trained"}
-PEARSON = "Test Pearson (mean ± deviation over seeds)"
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#222222"]
+MARKERS = "oDs^vP"
+WIDTH = 11  # inches
+MARKER = 5.5  # points
+LABEL = 8.5  # points
+LEVEL: dict[str, Any] = {"color": "0.55", "ls": "--", "lw": 1, "zorder": 1}
+
+Looks = Mapping[str, Mapping[str, Any]]  # of each series
+
+
+@dataclass(frozen=True)
+class Point:
+    label: str
+    score: float
+    error: float = math.nan  # half the length of its bar
+    size: float = math.nan  # in bytes
+    series: str = ""  # its name in the key, which gives it a colour and a marker
+
+
+@dataclass(frozen=True)
+class Panel:
+    points: Sequence[Point]
+    title: str = ""
+    levels: Mapping[str, float] = field(default_factory=dict)  # scores drawn as labelled lines
 
 
 @style.context(STYLE)
-def measured_against_published(cells: pd.DataFrame) -> bytes:
-    figure, panels = _panels(cells, "published_pearson", "Measured against published, on SICK")
-    values = cells[["pearson", "published_pearson"]]
-    limits = values.min().min() - 0.04, values.max().max() + 0.04
-    for axes in panels:
-        axes.axline((0, 0), slope=1, color="0.6", linestyle="--", linewidth=1, zorder=1)
-        axes.set(xlim=limits, ylim=limits, xlabel="Published Pearson (dashed: equal)")
-    return _png(figure)
+def against_size(
+    name: str, title: str, panels: Sequence[Panel], score: str, size: str, columns: int = 1
+) -> Files:
+    """Scores against bytes, with each point's label beside it. `score` and `size` name the axes."""
+    rows = math.ceil(len(panels) / columns)
+    figure, grid, looks = _figure(title, panels, columns, height=2.5 + 4 * rows, sharex=True)
+    sizes = [point.size for panel in panels for point in panel.points]
+    for axes, panel in zip(grid, panels, strict=True):
+        for point in panel.points:  # sets the limits, on which the points' places depend
+            reach = np.nan_to_num(point.error)
+            axes.plot([point.size] * 2, [point.score - reach, point.score + reach], ls="")
+        for label, level in panel.levels.items():
+            line = axes.axhline(level, **LEVEL)
+            text = {"size": LABEL, "color": "0.4", "va": "center", "textcoords": "offset points"}
+            axes.annotate(_wrapped(label, 16), (1, 0.5), (4, 0), xycoords=line, **text)
+        if sizes and max(sizes) > 5 * min(sizes):
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_minor_formatter(NullFormatter())
+        else:
+            axes.locator_params("x", nbins=6)
+        axes.xaxis.set_major_formatter(EngFormatter(unit="B"))
+        axes.margins(x=0.2, y=0.1)
+    for axes in grid[-columns:]:
+        axes.set_xlabel(size)
+    figure.supylabel(score, size=10)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for axes, panel in zip(grid, panels, strict=True):
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+        _draw_labelled(axes, replace(panel, points=_side_by_side(axes, panel.points)), looks)
+    return _files(name, figure)
 
 
 @style.context(STYLE)
-def accuracy_against_cell_size(cells: pd.DataFrame, title: str) -> bytes:
-    cells = cells.assign(cell_bytes=cells["bytes_codes"] + cells["bytes_scales"])
-    figure, panels = _panels(cells, "cell_bytes", f"Accuracy against the cell's size, on {title}")
-    for axes in panels:
-        _bytes_axis(axes, "The cell in the saved file, without word vectors or head")
-    return _png(figure)
+def in_rows(name: str, title: str, panels: Sequence[Panel], score: str, columns: int = 1) -> Files:
+    """A row for each label, in which each series has a line of its own: no marker hides another."""
+    lines = max(len(panel.points) for panel in panels) * math.ceil(len(panels) / columns)
+    figure, grid, looks = _figure(title, panels, columns, height=2 + 0.2 * lines, sharex=False)
+    for axes, panel in zip(grid, panels, strict=True):
+        labels = list(dict.fromkeys(point.label for point in panel.points))
+        for point in panel.points:
+            line = (list(looks).index(point.series) + 1) / (len(looks) + 1)
+            height, look = labels.index(point.label) + line, looks[point.series]
+            axes.errorbar(point.score, height, xerr=point.error, elinewidth=1, **look)
+            end = point.score + np.nan_to_num(point.error), height
+            text = {"size": LABEL, "va": "center", "color": look["color"]}
+            axes.annotate(f"{point.score:.3f}", end, (6, 0), textcoords="offset points", **text)
+        for label, level in panel.levels.items():
+            axes.axvline(level, **LEVEL)
+            text = {"size": LABEL, "color": "0.4", "va": "top"}
+            axes.text(level, 0, f" {printable(label)}", **text)
+        axes.set_yticks(np.arange(len(labels)) + 0.5, map(printable, labels))
+        axes.set_yticks(range(len(labels) + 1), minor=True)
+        axes.grid(visible=False, axis="y")
+        axes.grid(axis="y", which="minor", color="0.8")
+        axes.tick_params(axis="y", which="both", length=0)
+        axes.margins(x=0.13)
+        axes.set(ylim=(max(len(labels), 1), 0), xlabel=score)
+    return _files(name, figure)
 
 
-@style.context(STYLE)
-def accuracy_against_file_size(rows: pd.DataFrame, title: str, marks: dict[str, float]) -> bytes:
-    """`rows` come best first, and their labels stand in that order beside the plot."""
-    figure = Figure(figsize=(11, min(max(5.5, 0.3 * len(rows)), 60)))
-    axes = figure.subplots()
-    for (_, row), height in zip(rows.iterrows(), np.linspace(0.98, 0.02, len(rows)), strict=True):
-        _, colour, marker = TEACHERS[row["teacher"]]
-        _point(axes, row["file_bytes"], row, color=colour, marker=marker)
-        label = textwrap.shorten(printable(row["label"]), 60, placeholder=" …")
-        axes.text(1.03, height, label, transform=axes.transAxes, color=colour, va="center", size=9)
-    lines = [
-        axes.axhline(
-            pearson, color="0.5", ls=dashes, lw=1, zorder=1, label=f"{name}: {pearson:.4f}"
+def _figure(
+    title: str, panels: Sequence[Panel], columns: int, height: float, sharex: bool
+) -> tuple[Figure, list[Axes], Looks]:
+    figure, grid = Figure(figsize=(WIDTH, min(height, 60))), list[Axes]()
+    for place, panel in enumerate(panels, start=1):
+        first = grid[0] if grid and sharex else None
+        grid.append(
+            figure.add_subplot(math.ceil(len(panels) / columns), columns, place, sharex=first)
         )
-        for (name, pearson), dashes in zip(marks.items(), cycle(["--", ":"]))
-    ]
-    _number_points(axes, rows)
-    _bytes_axis(axes, "The whole saved file")
-    axes.margins(x=0.08)
-    axes.set(ylabel=PEARSON, title=printable(f"Accuracy against file size, on {title}"))
-    keys = [_key(label, color=c, marker=marker) for label, c, marker in TEACHERS.values()]
-    figure.legend(handles=keys + lines, loc="outside lower center", ncols=len(keys + lines))
-    return _png(figure)
-
-
-def _number_points(axes: Axes, rows: pd.DataFrame) -> None:
-    """Points too close for a number each share one label."""
-    line_height = 0.028 * np.ptp(axes.get_ylim())
-    while not rows.empty:
-        x, y = rows[["file_bytes", "pearson"]].iloc[0]
-        close = (rows["file_bytes"] / x).between(0.9, 1.1) & (y - rows["pearson"] <= line_height)
-        near, rows = rows[close], rows[~close]
-        axes.annotate(
-            ", ".join(map(str, near["number"])),
-            (near["file_bytes"].max(), near["pearson"].mean()),
-            (7, 0),
-            textcoords="offset points",
-            size=9,
-            va="center",
-        )
-
-
-def _panels(cells: pd.DataFrame, x: str, title: str) -> tuple[Figure, list[Axes]]:
-    """The study's cells as Pearson against `x`, in a panel for each recipe."""
-    figure = Figure(figsize=(11, 5.6))
-    panels = list(figure.subplots(1, len(RECIPES), sharex=True, sharey=True, squeeze=False)[0])
-    for axes, recipe in zip(panels, RECIPES, strict=True):
-        measured = cells[(cells["recipe"] == recipe) & (cells["seeds"] > 0)]
-        axes.set_title(PANELS[recipe] + (" (no runs)" if measured.empty else ""))
-        for _, cell in measured.iterrows():
-            colour = COLOURS[cell["quant"]]
-            face = colour if cell["layernorm"] == "off" else "none"
-            _point(axes, cell[x], cell, color=colour, marker=MARKERS[cell["model"]], mfc=face)
-    panels[0].set_ylabel(PEARSON)
-    keys = [_key(quant_title(quant), color=c, ls="-", lw=6) for quant, c in COLOURS.items()]
-    keys += [_key(MODELS[model], marker=marker) for model, marker in MARKERS.items()]
-    keys += [_key("hollow: with LayerNorm", marker="o", mfc="none")]
-    figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
+        grid[-1].set_title(printable(panel.title) + ("" if panel.points else " (no runs)"))
+    series = dict.fromkeys(point.series for panel in panels for point in panel.points)
+    looks = {
+        name: {"color": colour, "marker": marker, "ms": MARKER, "ls": ""}
+        for name, colour, marker in zip(series, cycle(COLOURS), cycle(MARKERS))
+    }
+    if keys := [Line2D([], [], label=printable(n), **look) for n, look in looks.items() if n]:
+        figure.legend(handles=keys, loc="outside lower center", ncols=len(keys))
     figure.suptitle(printable(title), fontsize=13)
-    return figure, panels
+    return figure, grid, looks
 
 
-def _point(axes: Axes, x: float, row: "pd.Series[Any]", **look: Any) -> None:
-    deviation = None if pd.isna(row["pearson_sd"]) else row["pearson_sd"]
-    axes.errorbar(x, row["pearson"], deviation, elinewidth=1, markeredgewidth=1.3, ms=6, **look)
+def _side_by_side(axes: Axes, points: Sequence[Point]) -> list[Point]:
+    """Move a point that would hide another sideways, by at most two markers' widths."""
+    width = 1.4 * MARKER * axes.figure.dpi / 72
+    taken, moved = np.empty((0, 2)), []
+    for point in points:
+        places = axes.transData.transform((point.size, point.score)) + np.outer(
+            [0, 0.5, -0.5, 1, -1, 1.5, -1.5, 2, -2], [width, 0]
+        )
+        free = (p for p in places if (np.linalg.norm(taken - p, axis=1) > 0.99 * width).all())
+        taken = np.vstack([taken, next(free, places[0])])
+        moved.append(replace(point, size=axes.transData.inverted().transform(taken[-1])[0]))
+    return moved
 
 
-def _key(label: str, **look: Any) -> Line2D:
-    look = {"color": "0.4", "ls": "", "solid_capstyle": "butt"} | look
-    return Line2D([], [], label=label, **look)
+def _draw_labelled(axes: Axes, panel: Panel, looks: Looks) -> None:
+    marks = []
+    for point in panel.points:
+        look, reach = looks[point.series], np.nan_to_num(point.error)
+        axes.errorbar(point.size, point.score, point.error, elinewidth=1, **look)
+        marks.append(Mark(point.size, point.score, reach, _wrapped(point.label, 36), look["color"]))
+    label_marks(axes, marks, list(panel.levels.values()), LABEL)
 
 
-def _bytes_axis(axes: Axes, label: str) -> None:
-    axes.set(xscale="log", xlabel=label)
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter(EngFormatter(unit="B"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
+def _wrapped(label: str, width: int) -> str:
+    return textwrap.fill(printable(label), width, max_lines=4)
 
 
-def _png(figure: Figure) -> bytes:
-    png = io.BytesIO()
-    figure.savefig(png, format="png", metadata={"Software": None})
-    return png.getvalue()
+def _files(name: str, figure: Figure) -> Files:
+    anonymous = {"png": ["Software"], "pdf": ["Creator", "Producer", "CreationDate"]}
+    files: Files = {}
+    for kind, fields in anonymous.items():
+        figure.savefig(file := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
+        files[f"{name}.{kind}"] = file.getvalue()
+    return files

@@ -1,61 +1,107 @@
 """The frame that reports are made from: a row for each run, under plain column names."""
 
 import re
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
+from qtl.tracking.metrics import BEST_DEV, cell_bytes
+
 AXES = ["model", "quant", "layernorm", "recipe", "trees"]
 CONFIGURATION = [*AXES, "changed"]
+CONTENTS = ["data_digest", "inputs"]
 PARTS = ["codes", "scales", "head", "vectors", "vocabulary", "header"]
 SIZES = ["cell_bits", "file_bytes", *(f"bytes_{part}" for part in PARTS)]
-SCORES = {
-    "loss": "test_loss",
-    "pearson": "test_pearson",
-    "mse": "test_mse",
-    "dev_pearson": "best_dev_pearson",
-}
+_TEXTS = ["data", "code", "sweep", "sweeps", *CONTENTS, *CONFIGURATION]
+_NO_PARAMETERS = {*_TEXTS, "run_id", "seed", "status", "signature", "metric", "report"}
 
 
 def from_history(history: pd.DataFrame) -> pd.DataFrame:
-    """Rename the tracker's `params.KEY` and `metrics.KEY` to `KEY`, oldest run first."""
+    """Rename the tracker's `params.KEY` and `metrics.KEY` to `KEY`. The run that was last asked
+    for, trained or skipped, comes last."""
     runs = history.rename(columns=lambda name: re.sub(r"^(params|metrics)\.", "", name))
-    texts = ["data", "code", "data_digest", "inputs", *CONFIGURATION]
-    numbers = ["seed", "vectors.bits", "test_spearman", "test_pearson_unseen"]
-    numbers += [*SCORES.values(), *SIZES]
-    runs = runs.reindex(columns=runs.columns.union(texts + numbers, sort=False))
-    runs[texts] = runs[texts].astype(object).fillna("").astype(str)
+    needed = [*_TEXTS, "seed", "vectors.bits", *SIZES]
+    runs = runs.reindex(columns=runs.columns.union(needed, sort=False))
+    runs[_TEXTS] = runs[_TEXTS].astype(object).fillna("").astype(str)
     runs["seed"] = pd.to_numeric(runs["seed"])
     runs["vector_bits"] = pd.to_numeric(runs["vectors.bits"])
-    return runs.sort_values(["start_time", "run_id"], ignore_index=True)
+    return with_metric(runs).sort_values(["last_asked", "start_time", "run_id"], ignore_index=True)
+
+
+def with_metric(runs: pd.DataFrame) -> pd.DataFrame:
+    """Add `metric`, the name of the one that chose each run's epoch, with its `chosen_dev` and
+    `chosen_test` scores. So runs of any task can be ranked."""
+    runs = runs.assign(metric="", chosen_dev=float("nan"), chosen_test=float("nan"))
+    for name in [name for name in runs.columns if name.startswith(BEST_DEV)]:
+        metric, chose = name.removeprefix(BEST_DEV), runs[name].notna()
+        runs.loc[chose, "metric"] = metric
+        runs.loc[chose, "chosen_dev"] = runs[name]
+        runs.loc[chose, "chosen_test"] = runs.get(f"test_{metric}", float("nan"))
+    return runs
+
+
+def scores(runs: pd.DataFrame) -> dict[str, str]:
+    """The runs' columns of scores, by the short names that tables give them: `mse` for `test_mse`,
+    and `dev_accuracy` for `best_dev_accuracy`."""
+    names = [name for name in runs.columns if name.startswith(("test_", BEST_DEV))]
+    return {re.sub("^(test|best)_", "", name): name for name in sorted(names)}
 
 
 def hyperparameters(runs: pd.DataFrame) -> list[str]:
-    return sorted(name for name in runs.columns if "." in name)
+    """Every parameter but `data`, `seed` and the axes."""
+    texts = runs.select_dtypes(exclude=["number", "bool"]).columns
+    return sorted(set(texts) - _NO_PARAMETERS)
 
 
-def overrides(changed: str) -> list[str]:
-    """Split `changed` at the spaces that are not inside quotes or brackets."""
-    return re.findall(r"""(?:'[^']*'|"[^"]*"|\[[^\]]*\]|\S)+""", changed)
+def configuration(runs: pd.DataFrame) -> list[str]:
+    """The columns in which runs agree that differ only in their seed."""
+    return ["data", "metric", *CONFIGURATION, *hyperparameters(runs), *CONTENTS]
+
+
+def overrides(changed: str) -> dict[str, str]:
+    """The values in `changed`, which is split at spaces that are not inside quotes or brackets."""
+    words = re.findall(r"""(?:'[^']*'|"[^"]*"|\[[^\]]*\]|\S)+""", changed)
+    return dict(word.partition("=")[::2] for word in words)
+
+
+def as_changed(values: Mapping[str, str]) -> str:
+    return " ".join(f"{key}={value}" for key, value in values.items())
+
+
+def without(changed: str, keys: Collection[str]) -> str:
+    return as_changed({key: value for key, value in overrides(changed).items() if key not in keys})
+
+
+def is_input(key: str) -> bool:
+    """Whether this setting alters the examples, trees or float vectors that a run reads."""
+    return key.partition(".")[0] in ("trees", "data", "vectors") and key != "vectors.bits"
 
 
 def input_overrides(changed: str) -> str:
-    """Those of `changed` that alter the pairs, trees or float vectors that a run reads."""
-    about_inputs = re.compile(r"(trees|data)[.=]|vectors\.(?!bits=)")
-    return " ".join(filter(about_inputs.match, overrides(changed)))
+    return as_changed({key: value for key, value in overrides(changed).items() if is_input(key)})
+
+
+def source(runs: pd.DataFrame) -> "pd.Series[int]":
+    """The same number for runs that asked for the same data. Its digest covers the trees and the
+    vectors too, so only among these does another digest mean that a file was edited."""
+    asked = runs.assign(asked=runs["changed"].map(input_overrides))
+    return asked.groupby(["data", "model", "trees", "asked"]).ngroup()
 
 
 def with_one_baseline(runs: pd.DataFrame) -> pd.DataFrame:
     """Count full precision as `standard` under recipes that differ only in how they quantize."""
     baseline = (runs["quant"] == "none") & runs["recipe"].isin(["paper", "ptq"])
+    baseline &= ~runs["changed"].str.contains("quant_for.", regex=False)
     return runs.assign(recipe=runs["recipe"].mask(baseline, "standard"))
 
 
 def over_seeds(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """For each group: `seeds`, each score's mean and sample deviation (`_sd`), and mean sizes."""
-    groups = runs.groupby(by, dropna=False)
+    """For each group: `seeds`, each of `scores` as its mean and sample deviation (`_sd`), and the
+    mean sizes, `cell_bytes` among them."""
+    groups = runs.assign(cell_bytes=cell_bytes(runs)).groupby(by, dropna=False)
     summary = {"seeds": groups.size()}
-    for name, metric in SCORES.items():
+    for name, metric in scores(runs).items():
         summary |= {name: groups[metric].mean(), f"{name}_sd": groups[metric].std()}
-    summary["pearson_unseen"] = groups["test_pearson_unseen"].mean()
-    summary |= {size: groups[size].mean().round().astype("Int64") for size in SIZES}
+    for size in [*SIZES, "cell_bytes"]:
+        summary[size] = groups[size].mean().round().astype("Int64")
     return pd.DataFrame(summary)

@@ -1,33 +1,35 @@
 """runs.csv: the runs behind a folder's reports, enough to rebuild them with no store."""
 
-import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from qtl.data.table import unguard
+from qtl.data.table import split_rows
 from qtl.data.text import read_text
 from qtl.errors import QtlError, require
 from qtl.report.formats import to_csv
-from qtl.report.runs import CONFIGURATION, SIZES
+from qtl.report.runs import CONFIGURATION, SIZES, scores, with_metric
+from qtl.report.studies import NAMES
+from qtl.tracking.metrics import BEST_DEV, chosen_metric
 
 # 366.000 is refused: it may be a spreadsheet's way to group thousands.
 Whole = Annotated[
     int, BeforeValidator(lambda text: int(text.removesuffix(".0"))), Field(ge=0, lt=2**63)
 ]
-Size = Annotated[Whole, Field(gt=0, lt=2**53)]
+Size = Annotated[Whole, Field(lt=2**53)]
 Correlation = Annotated[float, Field(ge=-1.000001, le=1.000001)]
+SCORE = ("test_", BEST_DEV)  # how a score's name starts
 
 
 class Line(BaseModel):
     """The format. Later releases may add columns with a default, and change none."""
 
-    model_config = ConfigDict(allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False, extra="allow")
+    __pydantic_extra__: dict[str, float] = Field(init=False)  # the scores of other tasks
 
     run_id: str
     data: str
@@ -39,85 +41,88 @@ class Line(BaseModel):
     changed: str = ""
     vector_bits: Whole
     seed: Whole
-    test_loss: float
-    test_pearson: Correlation
+    test_loss: float | None = None
+    test_pearson: Correlation | None = None
     test_spearman: Correlation | None = None
-    test_mse: float
+    test_mse: float | None = None
     test_pearson_unseen: Correlation | None = None
-    best_dev_pearson: Correlation
+    best_dev_pearson: Correlation | None = None
     cell_bits: Size
-    file_bytes: Size
+    file_bytes: Annotated[Size, Field(gt=0)]
     bytes_codes: Size
-    bytes_scales: Whole
-    bytes_head: Whole
-    bytes_vectors: Whole
-    bytes_vocabulary: Whole
-    bytes_header: Whole
+    bytes_scales: Size
+    bytes_head: Size
+    bytes_vectors: Size
+    bytes_vocabulary: Size
+    bytes_header: Size
     code: str
     data_digest: str
-    reports: Annotated[list[Literal["study", "quantizers", "frontier"]], BeforeValidator(str.split)]
+    reports: str
 
 
 COLUMNS = list(Line.model_fields)
-FACTS = COLUMNS[:-1]
-OPTIONAL_SCORES = {"test_spearman": float, "test_pearson_unseen": float}
 
 
 def dump(runs: pd.DataFrame) -> str:
     """The text of the file, from a row for each run and `report` that uses it."""
     runs = runs.sort_values(["data", *CONFIGURATION, "seed", "run_id", "report"])
     reports = runs.groupby("run_id")["report"].transform(" ".join)
-    lines = runs[FACTS].assign(reports=reports).drop_duplicates("run_id")
-    whole = dict.fromkeys(["vector_bits", "seed", *SIZES], int)
-    return to_csv(lines.astype(whole | OPTIONAL_SCORES), float_format=None)
+    others = [n for n in scores(runs).values() if n not in COLUMNS and runs[n].notna().any()]
+    lines = runs.assign(reports=reports).reindex(columns=COLUMNS + others).drop_duplicates("run_id")
+    return to_csv(lines.astype(dict.fromkeys(["vector_bits", "seed", *SIZES], int)), None)
 
 
 def read(path: Path) -> pd.DataFrame:
     """The file's runs, in its order, with a row for each `report` that uses one."""
-    lines = pd.DataFrame([line.model_dump() for line in _lines(path)], columns=COLUMNS)
+    lines = pd.DataFrame(list(_lines(path)))
+    lines = lines.reindex(columns=pd.Index(COLUMNS).union(lines.columns, sort=False))
+    lines = lines.astype(dict.fromkeys(scores(lines).values(), float))
     runs = lines.explode("reports", ignore_index=True).rename(columns={"reports": "report"})
-    return runs.astype(OPTIONAL_SCORES).assign(status="FINISHED", deleted=False, inputs="")
+    return with_metric(runs).assign(status="FINISHED", deleted=False, inputs="")
 
 
-def _lines(path: Path) -> Iterator[Line]:
+def _lines(path: Path) -> Iterator[dict[str, Any]]:
     text = read_text(path)
-    found = re.search(r"""\btest_pearson\b[" ]*([,;\t|])""", text, re.IGNORECASE)
-    if found is None:
-        raise QtlError(f"{path} is not a runs.csv: no header names run_id, test_pearson and so on.")
-    delimiter = found[1]
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    found = re.search(r"""\b(?:run_id|test_loss)\b[" ]*([,;\t|])""", text, re.IGNORECASE)
     header: list[str] = []
-    try:
-        for row in reader:
-            cells = [cell.strip() for cell in row]
-            names = [cell.lower() for cell in cells]
-            if "test_pearson" in names and "run_id" in names:
-                header = names
-                _check_header(header)
-            elif header and any(cells):
-                yield _line(header, cells, decimal_comma=delimiter != ",")
-        require(header, "no header names both run_id and test_pearson")
-    except (QtlError, csv.Error) as error:
-        raise QtlError(f"{path}, line {reader.line_num}: {error}.") from None
+    for row in split_rows(text, found[1]) if found else ():
+        cells = [row.text(column) for column in range(len(row.cells))]
+        try:
+            if {"run_id", "test_loss"} <= {cell.lower() for cell in cells}:
+                header = _header(cells)
+            elif found and header:
+                yield _line(header, cells, decimal_comma=found[1] != ",")
+        except QtlError as error:
+            raise QtlError(f"{path}, line {row.line}: {error}.") from None
+    require(header, f"{path} is not a runs.csv: no header names run_id, test_loss and so on.")
 
 
-def _check_header(header: list[str]) -> None:
-    for name in COLUMNS:
+def _header(cells: Sequence[str]) -> list[str]:
+    header = [cell.lower() for cell in cells]
+    for name in [*COLUMNS, *(name for name in header if name.startswith(SCORE))]:
         require(name in header, f"the header has no column {name}")
         require(header.count(name) == 1, f"the header names {name} more than once")
+    return header
 
 
-def _line(header: list[str], cells: list[str], decimal_comma: bool) -> Line:
+def _line(header: list[str], cells: list[str], decimal_comma: bool) -> dict[str, Any]:
     require(not any(cells[len(header) :]), f"{len(cells)} values under {len(header)} columns")
-    values = {name: unguard(cell) for name, cell in zip(header, cells, strict=False) if cell}
-    if decimal_comma:
-        scores = [name for name in values if name.startswith(("test_", "best_"))]
-        values |= {name: values[name].replace(",", ".") for name in scores}
+    values = {
+        name: cell.replace(",", ".") if decimal_comma and name.startswith(SCORE) else cell
+        for name, cell in zip(header, cells, strict=False)
+        if cell and (name in COLUMNS or name.startswith(SCORE))
+    }
     try:
-        return Line.model_validate(values)
+        line = Line.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])
         require(name in values, f"{name} is empty")
         cause = "Input should be digits alone" if first["type"] == "value_error" else first["msg"]
         raise QtlError(f"{name} is {values[name]!r}. {cause}") from None
+    metric = chosen_metric(values)
+    require(metric, f"every {BEST_DEV}* column is empty")
+    require(f"test_{metric}" in values, f"test_{metric} is empty")
+    reports = line.reports.split()
+    require(set(reports) <= set(NAMES), f"reports is {line.reports!r}, not of {', '.join(NAMES)}")
+    return line.model_dump() | {"reports": reports}

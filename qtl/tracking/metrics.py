@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatch
+from typing import Any
 
 BEST_DEV = "best_dev_"
 # MLflow's Compare screen has room for seven metrics, and sorts them by name. So that the scores
@@ -20,8 +21,11 @@ def chosen_metric(names: Iterable[str]) -> str:
     return next((name.removeprefix(BEST_DEV) for name in names if name.startswith(BEST_DEV)), "")
 
 
-def cell_bytes(metrics: Mapping[str, float]) -> float:
-    """What the cell takes of the saved file: its matrices, scales, biases and LayerNorm."""
+def cell_bytes(metrics: Any) -> Any:
+    """What the cell takes of the saved file: its matrices, scales, biases and LayerNorm.
+
+    Of one run's metrics, or of a frame of them.
+    """
     return metrics["bytes_codes"] + metrics["bytes_scales"]
 
 

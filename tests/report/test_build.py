@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from qtl.errors import QtlError
-from qtl.report.build import REPORTS, build, rebuild, tabulate_by
+from qtl.report.build import build, rebuild
 
 RESULTS = Path("results")
+COMMITTED = Path(__file__).parents[2] / "results"
+REPORTS = ["study", "quantizers", "frontier"]
 FIXTURE = Path(__file__).with_name("runs.csv")
 
 
@@ -180,51 +182,31 @@ def test_users_names_stay_text_everywhere(history):
         assert rows(Path(folder.name, file))[0]["quant"] == "'=cmd|$\\y$"
 
 
-def test_by_groups_seeds_and_names_the_best_run_on_dev(history):
-    for hidden in (300, 50):
-        sized = {"changed": f"model.hidden={hidden}", "params": {"model.hidden": hidden}}
-        history.add(0.1, code="old", seed=5, **sized)
-        history.add(0.9, metrics={"best_dev_pearson": 0.5}, **sized)
-        best = history.add(0.7, seed=1, **sized)
-    shown = tabulate_by(history.frame, ["quant", "model.hidden"])
-    assert set(contents(RESULTS)) == {"by-quant-model.hidden.csv", "by-quant-model.hidden.md"}
-    small, large = rows("by-quant-model.hidden.csv")
-    assert list(small.items())[:3] == [("quant", "bwn"), ("model.hidden", "50"), ("seeds", "2")]
-    assert (small["pearson"], small["best_run_id"]) == ("0.800000", best)
-    assert large["model.hidden"] == "300"
-    assert best in shown
-    assert "2 from older code" in shown
+def test_reports_of_runs_that_the_store_lacks_are_replaced_only_on_request(history):
+    shutil.copytree(COMMITTED, RESULTS)
+    before = contents(RESULTS)
+    mine = history.add()
+    assert "--out results writes there" in build(history.frame, "quantizers")
+    assert contents(RESULTS) == before
+    assert [row["run_id"] for row in rows("sick/runs.csv")] == [mine]
+
+    history.rows[0]["run_id"] = "b" * 32  # as in another store
+    with pytest.raises(QtlError, match="--out results/sick replaces it"):
+        build(history.frame, "quantizers")
+    build(history.frame, "quantizers", out=RESULTS)
+    assert [row["seeds"] for row in rows("quantizers.csv")] == ["1"]
+    assert sum("study" in row["reports"] for row in rows("runs.csv")) > 100
 
 
-@pytest.mark.parametrize(
-    ("unlike", "column"),
-    [
-        ({"model": "binary"}, "model"),
-        ({"changed": "recipe.epochs=1", "params": {"recipe.epochs": 1}}, "changed"),
-        ({"params": {"recipe.epochs": 1}}, "recipe.epochs"),
-        ({"params": {"quant.new_option": 1}}, "quant.new_option"),
-        ({"data_digest": "edited"}, "data_digest"),
-        ({"inputs": "another teacher"}, "inputs"),
-    ],
-)
-def test_by_keeps_apart_runs_that_differ_in_anything_else(history, unlike, column):
-    history.add()
-    history.add(seed=1, **unlike)
-    tabulate_by(history.frame, ["quant"])
-    table = rows("by-quant.csv")
-    assert [row["seeds"] for row in table] == ["1", "1"]
-    assert list(table[0])[:3] == ["quant", column, "seeds"]
+def test_a_sweep_with_overrides_gets_its_own_table_or_the_command_for_it(history):
+    for quant in ("bwn", "twn"):
+        history.add(quant=quant, changed="recipe.epochs=3", sweep="short")
+    assert "by quant" in build(history.frame)
+    assert [row["changed"] for row in rows("by-quant.csv")] == ["recipe.epochs=3"] * 2
+    with pytest.raises(QtlError, match=r"python -m qtl\.tables --sweep short"):
+        build(history.frame, "quantizers")
 
-
-def test_by_can_span_data_sets_and_seeds(history):
-    for data, seed in [("sick", 10), ("sick", 2), ("demo", 0)]:
-        history.add(data=data, seed=seed)
-    tabulate_by(history.frame, ["data", "seed"])
-    found = [(row["data"], row["seed"]) for row in rows("by-data-seed.csv")]
-    assert found == [("demo", "0"), ("sick", "2"), ("sick", "10")]
-
-
-def test_by_an_unknown_parameter_lists_the_known(history):
-    history.add()
-    with pytest.raises(QtlError, match=r"no run has 'hidden'.*model\.hidden"):
-        tabulate_by(history.frame, ["hidden"])
+    history.add(sweep="stock")
+    history.ask_again(history.rows[0]["run_id"], "again")
+    assert build(history.frame, "quantizers").endswith("python -m qtl.tables --sweep again\n")
+    assert build(history.frame, "quantizers", sweep="stock").startswith("Used 1 of 1 runs.")

@@ -4,16 +4,17 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from qtl.report.claims import Gap, claims_page
-from qtl.report.published import published
+from qtl.report.paired import Gap
 from qtl.report.runs import from_history
+from qtl.report.studies.study.claims import claims_page, outcome
+from qtl.report.studies.study.published import published
 
 PUBLISHED = published()["pearson"]
 
 
 def verdicts(history):
     runs = from_history(history.frame).query("recipe == 'standard'")
-    return re.findall(r"\*\*(.*?)\*\*", claims_page({"standard": runs}, "SICK"))
+    return re.findall(r"\*\*(.*?)\*\*", claims_page({"standard": runs}, "SICK")["claims.md"])
 
 
 def test_the_published_figures_with_little_noise(history):
@@ -57,11 +58,11 @@ def test_a_claim_does_not_hold_on_part_of_its_cells(history):
 
 
 @pytest.mark.parametrize(
-    ("differences", "outcome"),
+    ("differences", "expected"),
     [([0.01, 0.02], "noise"), ([0.01, 0.02, 0.015], "for"), ([-0.01, -0.012, -0.011], "against")],
 )
-def test_the_margin_is_that_of_a_t_test(differences, outcome):
+def test_the_margin_is_that_of_a_t_test(differences, expected):
     gap = Gap(pd.Series(differences))
     low, high = stats.ttest_1samp(differences, 0).confidence_interval(0.95)
-    assert gap.margin == pytest.approx((high - low) / 2)
-    assert gap.outcome == outcome
+    assert gap.interval == pytest.approx((low, high))
+    assert outcome(gap) == expected

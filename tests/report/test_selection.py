@@ -3,12 +3,12 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from qtl.errors import QtlError
-from qtl.report.build import REPORTS
 from qtl.report.runs import from_history, overrides
+from qtl.report.studies import named
 
 
 def select(history, report="study", data=None):
-    return REPORTS[report].select(from_history(history.frame), data)
+    return named(report).select(from_history(history.frame), data)
 
 
 def used(history, report="study", data=None):
@@ -40,8 +40,8 @@ def test_a_newer_unlike_run_stays_out_with_its_reason(history, unlike, reason):
 @pytest.mark.parametrize(
     ("older", "reason"),
     [
-        ({"seed": 1, "code": "old"}, "from older code"),
-        ({"seed": 1, "params": {"recipe.epochs": 5}}, "from older defaults"),
+        ({"seed": 1, "code": "old"}, "from other code"),
+        ({"seed": 1, "params": {"recipe.epochs": 5}}, "from other defaults"),
         ({"seed": 1, "inputs": "other"}, "on other extra pairs"),
         ({"quant": "bc", "data_digest": "unedited"}, "on other contents of the data set"),
         ({}, "repeating a seed"),
@@ -52,6 +52,14 @@ def test_the_newest_version_wins(history, older, reason):
     newest = history.add()
     assert used(history) == {newest}
     assert str(select(history)).endswith(f"Left out: 1 {reason}.")
+
+
+@pytest.mark.parametrize("edit", [{"code": "edited"}, {"data_digest": "edited"}])
+def test_after_an_edit_is_undone_the_skipped_run_counts(history, edit):
+    original, edited = history.add(), history.add(**edit)
+    assert used(history) == {edited}
+    history.ask_again(original, "again")
+    assert used(history) == {original}
 
 
 def test_an_edit_to_one_quantizer_leaves_the_other_cells(history):
@@ -127,4 +135,4 @@ def test_selection_agrees_with_a_plain_loop(history, runs):
 
 
 def test_overrides_split_outside_quotes_and_brackets():
-    assert overrides("a=1 b='x y' c=[0, 5]") == ["a=1", "b='x y'", "c=[0, 5]"]
+    assert overrides("a=1 b='x y' c=[0, 5]") == {"a": "1", "b": "'x y'", "c": "[0, 5]"}

@@ -5,45 +5,27 @@ from dataclasses import dataclass
 from itertools import product
 
 import pandas as pd
-from scipy import stats
 
-from qtl.report.formats import MISSING, page, table
-from qtl.report.published import CELL, MODELS, RECIPES, published, quant_title
+from qtl.report.formats import MISSING, Markup
+from qtl.report.pages import Files, Table, page
+from qtl.report.paired import CONFIDENCE, Gap
+from qtl.report.studies.study.published import CELL, MODELS, RECIPES, published, quant_title
 
 Cell = tuple[str, str, str]  # model, quant, layernorm
-CONFIDENCE = 0.95
 FOR, AGAINST, NOISE, ONE_SEED = "for", "against", "noise", "one seed"
 
 RULE = f"""A claim is a set of comparisons between two cells. Each takes the difference in \
-test Pearson seed by seed, over the seeds that both cells have. It counts for or against the claim \
-when the {CONFIDENCE:.0%} t interval of the mean difference leaves out zero; otherwise the gap \
-is within the seeds' noise. One seed gives no interval, and so no verdict. The intervals are not \
-widened for the number of comparisons, and they cover the seeds, not the choice of test pairs."""
+test Pearson seed by seed, over the seeds that both cells have, and shows its mean with the \
+{CONFIDENCE:.0%} t interval in brackets. It counts for or against the claim when the interval \
+leaves out zero; otherwise the gap is within the seeds' noise. One seed gives no interval, and \
+so no verdict. The intervals are not widened for the number of comparisons, and they cover the \
+seeds, not the choice of test pairs."""
 
 
-@dataclass(frozen=True)
-class Gap:
-    """How far one cell is ahead of another, from the differences seed by seed."""
-
-    differences: "pd.Series[float]"
-
-    @property
-    def margin(self) -> float:
-        quantile = stats.t.ppf((1 + CONFIDENCE) / 2, len(self.differences) - 1)
-        return float(quantile * self.differences.sem())
-
-    @property
-    def outcome(self) -> str:
-        if len(self.differences) < 2:
-            return MISSING if self.differences.empty else ONE_SEED
-        mean = self.differences.mean()
-        return NOISE if abs(mean) <= self.margin else FOR if mean > 0 else AGAINST
-
-    def __str__(self) -> str:
-        if self.differences.empty:
-            return MISSING
-        margin = "" if self.outcome == ONE_SEED else f" ± {self.margin:.4f}"
-        return f"{self.differences.mean():+.4f}{margin} ({self.outcome})"
+def outcome(gap: Gap) -> str:
+    if gap.seeds < 2:
+        return ONE_SEED if gap.seeds else MISSING
+    return NOISE if abs(gap.mean) <= gap.margin else FOR if gap.mean > 0 else AGAINST
 
 
 @dataclass(frozen=True)
@@ -53,10 +35,10 @@ class Claim:
     superlative: bool = False  # then one loss refutes it, and one tie leaves it open
 
     def verdict(self, gaps: list[Gap]) -> str:
-        tally = Counter(gap.outcome for gap in gaps)
+        tally = Counter(map(outcome, gaps))
         outcomes = [FOR, AGAINST, NOISE, ONE_SEED, MISSING]
-        counts = ", ".join(f"{outcome}: {tally[outcome]}" for outcome in outcomes if tally[outcome])
-        return f"**{self._ruling(tally)}** ({counts})"
+        counts = ", ".join(f"{kind}: {tally[kind]}" for kind in outcomes if tally[kind])
+        return Markup(f"**{self._ruling(tally)}** ({counts})")
 
     def _ruling(self, tally: Counter[str]) -> str:
         if tally[AGAINST]:
@@ -98,7 +80,7 @@ def claims() -> list[Claim]:
     ]
 
 
-def claims_page(by_recipe: dict[str, pd.DataFrame], title: str) -> str:
+def claims_page(by_recipe: dict[str, pd.DataFrame], title: str) -> Files:
     """The verdicts under each recipe, then every comparison behind them."""
     pearson = {  # a row for each seed, a column for each cell
         recipe: runs.pivot(index=CELL, columns="seed", values="test_pearson")
@@ -115,11 +97,16 @@ def claims_page(by_recipe: dict[str, pd.DataFrame], title: str) -> str:
         heading = f"{number}. {claim.text}"
         verdicts.append({"Claim": heading} | {r: claim.verdict(g) for r, g in gaps.items()})
         rows = [
-            {"Said to be ahead": _name(a), "Of": _name(b)} | {r: str(g[i]) for r, g in gaps.items()}
+            {"Said to be ahead": _name(a), "Of": _name(b)}
+            | {r: _cell(g[i]) for r, g in gaps.items()}
             for i, (a, b) in enumerate(claim.comparisons)
         ]
-        evidence += [f"## {heading}", table(rows)]
-    return page(f"# The study's claims, on {title}", table(verdicts), RULE, *evidence)
+        evidence.append(Table(rows, heading))
+    return page("claims", f"The study's claims, on {title}", Table(verdicts), RULE, *evidence)
+
+
+def _cell(gap: Gap) -> str:
+    return f"{gap}: {outcome(gap)}" if gap.seeds else MISSING
 
 
 def _name(cell: Cell) -> str:

@@ -1,16 +1,18 @@
 """Accuracy against real file size, for the tuned and the distilled models."""
 
-import re
 from typing import Any
 
 import pandas as pd
 
 from qtl.report import plots
-from qtl.report.formats import Output, count, data_title, escape, page, spread, table, to_csv
-from qtl.report.published import MODELS, SICK, TAI_PEARSON, best_quantized_pearson
-from qtl.report.runs import AXES, CONFIGURATION, over_seeds, overrides
+from qtl.report.formats import SICK, count, data_title, spread, to_markdown
+from qtl.report.pages import Files, Output, Table, markdown, page
+from qtl.report.runs import AXES, CONFIGURATION, over_seeds, without
+from qtl.report.studies import Report
+from qtl.report.studies.study.published import MODELS, TAI_PEARSON, best_quantized_pearson
 
 TEACHER = {"tuned": "no", "distilled": "yes"}
+SERIES = {"no": "gold pairs alone", "yes": "with a teacher"}
 COLUMNS = [
     *["model", "quant", "layernorm", "recipe", "trees", "vector_bits", "teacher", "seeds"],
     *["pearson", "pearson_sd", "pearson_unseen", "dev_pearson", "mse", "file_bytes", "overrides"],
@@ -28,70 +30,77 @@ def covers(runs: pd.DataFrame) -> "pd.Series[bool]":
 def render(runs: pd.DataFrame) -> Output:
     data = runs["data"].iloc[0]
     rows = over_seeds(runs, [*CONFIGURATION, "vector_bits"]).reset_index()
+    rows["pearson_unseen"] = rows.get("pearson_unseen", float("nan"))
     rows = rows.sort_values("pearson", ascending=False, kind="stable", ignore_index=True)
     rows["vector_bits"] = rows["vector_bits"].astype(int)
     rows["number"] = rows.index + 1
     rows["teacher"] = rows["recipe"].map(TEACHER)
     rows["overrides"] = [_overrides(row, data) for _, row in rows.iterrows()]
-    rows["label"] = [_label(row) for _, row in rows.iterrows()]
     marks = {
         "Tai et al. (2015), full precision": TAI_PEARSON,
         "The study's best quantized model": best_quantized_pearson(),
     }
     marks = marks if data == SICK else {}
 
-    shown = page(
-        f"# Accuracy against file size, on {escape(data_title(data))}",
-        table((_line(row) for _, row in rows.iterrows()), right=["Vector bits", "Bytes"]),
-        NOTE,
-        " ".join(f"{name}: {pearson:.4f}." for name, pearson in marks.items()),
-    )
-    reruns = page(
+    title = f"Accuracy against file size, on {data_title(data)}"
+    table = Table([_line(row) for _, row in rows.iterrows()], right=["Vector bits", "Bytes"])
+    shown = table, NOTE, " ".join(f"{name}: {pearson:.4f}." for name, pearson in marks.items())
+    reruns = (
         "## To rerun a row",
         "Give `python -m qtl.run` its overrides and a seed"
         + ("." if data in (SICK, "demo") else ", with the overrides that name your data's files."),
-        "\n".join(f"{i}. {escape(text)}" for i, text in enumerate(rows["overrides"], start=1)),
+        "\n".join(f"{i}. {to_markdown(text)}" for i, text in enumerate(rows["overrides"], start=1)),
     )
-    files: dict[str, str | bytes] = {
-        "frontier.csv": to_csv(rows[COLUMNS]),
-        "frontier.md": f"{shown}\n{reruns}",
-        "frontier.png": plots.accuracy_against_file_size(rows, data_title(data), marks),
-    }
-    return Output(shown, files)
+    files = page("frontier", title, *shown, *reruns, csv=rows[COLUMNS]) | _plot(rows, title, marks)
+    return Output(markdown(title, *shown), files)
+
+
+def _plot(rows: pd.DataFrame, title: str, marks: dict[str, float]) -> Files:
+    points = [
+        plots.Point(_label(row), row["pearson"], row["pearson_sd"], row["file_bytes"], series)
+        for teacher, series in SERIES.items()
+        for _, row in rows[rows["teacher"] == teacher].iterrows()
+    ]
+    panel = plots.Panel(
+        points, levels={f"{name}: {level:.4f}": level for name, level in marks.items()}
+    )
+    score = "Test Pearson (mean ± deviation over seeds)"
+    return plots.against_size("frontier", title, [panel], score, "The whole saved file")
 
 
 def _overrides(row: "pd.Series[Any]", data: str) -> str:
     # `trees` is among the changes whenever it is not the data set's own.
     choices = [f"{axis}={row[axis]}" for axis in AXES if axis != "trees"]
     source = f"data={data}" if data in (SICK, "demo") else "data=files"
-    return " ".join([*choices, source, *overrides(row["changed"])])
+    return " ".join([*choices, source, row["changed"]]).strip()
 
 
-def _others(row: "pd.Series[Any]") -> list[str]:
+def _others(row: "pd.Series[Any]") -> str:
     """The changes that have no column of their own."""
-    return [o for o in overrides(row["changed"]) if not re.match(r"(trees|vectors\.bits)=", o)]
+    return without(row["changed"], ["trees", "vectors.bits"])
 
 
 def _label(row: "pd.Series[Any]") -> str:
     words = [
-        f"{row['number']}. {'float32' if row['quant'] == 'none' else row['quant']} weights",
-        f"{row['vector_bits']}-bit vectors",
+        "float32" if row["quant"] == "none" else row["quant"],
+        "float vectors" if row["vector_bits"] == 32 else f"{row['vector_bits']}-bit vectors",
         row["model"] != "childsum" and row["model"],
         row["layernorm"] != "off" and f"LayerNorm {row['layernorm']}",
         row["trees"] != "given" and f"{row['trees']} trees",
+        _others(row).replace("recipe.", ""),
     ]
-    return ", ".join(filter(None, [*words, *_others(row)]))
+    return ", ".join(filter(None, words))
 
 
 def _line(row: "pd.Series[Any]") -> dict[str, str]:
     norm = [] if row["layernorm"] == "off" else [f"layernorm={row['layernorm']}"]
-    model = [MODELS.get(row["model"], row["model"]), *norm, *_others(row)]
+    model = [MODELS.get(row["model"], row["model"]), *norm, _others(row)]
     return {
         "Row": str(row["number"]),
-        "Model": escape(" ".join(model)),
-        "Quantizer": escape(row["quant"]),
+        "Model": " ".join(model).strip(),
+        "Quantizer": row["quant"],
         "Vector bits": str(row["vector_bits"]),
-        "Trees": escape(row["trees"]),
+        "Trees": row["trees"],
         "Teacher": row["teacher"],
         "Seeds": str(row["seeds"]),
         "Pearson": spread(row, "pearson"),
@@ -100,3 +109,6 @@ def _line(row: "pd.Series[Any]") -> dict[str, str]:
         "MSE": f"{row['mse']:.4f}",
         "Bytes": count(row["file_bytes"]),
     }
+
+
+REPORT = Report(covers, render, needs=["test_pearson", "test_mse"], stock_only=False)

@@ -2,8 +2,10 @@
 
 import pandas as pd
 
-from qtl.report.formats import Output, count, escape, page, spread, subject, table, to_csv
+from qtl.report.formats import count, spread, subject
+from qtl.report.pages import Output, Table, page
 from qtl.report.runs import over_seeds
+from qtl.report.studies import Report
 
 RECIPES = {"standard": "Trained", "ptq": "Post-training"}
 NORMS = {"off": "", "on": " + LayerNorm"}
@@ -29,18 +31,20 @@ def render(runs: pd.DataFrame) -> Output:
     bits = rows.groupby("quant")["cell_bits"].transform("min").mask(rows["quant"] == "none", 0)
     rows = rows.assign(bits=bits).sort_values(["bits", *ROW], ascending=[True, True, True, False])
     lines = [_line(group) for _, group in rows.groupby("quant", sort=False)]
-    heading = f"# Quantizers on the child-sum Tree-LSTM, on {escape(subject(runs))}"
-    markdown = page(heading, table(lines, right=[f"Bytes{norm}" for norm in NORMS.values()]), NOTE)
-    return Output(
-        markdown, {"quantizers.csv": to_csv(rows[ROW + COLUMNS]), "quantizers.md": markdown}
-    )
+    title = f"Quantizers on the child-sum Tree-LSTM, on {subject(runs)}"
+    table = Table(lines, right=[f"Bytes{norm}" for norm in NORMS.values()])
+    files = page("quantizers", title, table, NOTE, csv=rows[ROW + COLUMNS])
+    return Output(str(files["quantizers.md"]), files)
 
 
 def _line(rows: pd.DataFrame) -> dict[str, str]:
-    line = {"Quantizer": escape(rows["quant"].iloc[0])}
+    line = {"Quantizer": rows["quant"].iloc[0]}
     line |= {how + norm: NOT_RUN for norm in NORMS.values() for how in [*RECIPES.values(), "Bytes"]}
     for _, row in rows[::-1].iterrows():  # so that the trained model's bytes are the ones shown
         norm = NORMS[row["layernorm"]]
         line[RECIPES[row["recipe"]] + norm] = f"{spread(row, 'pearson')} ({row['seeds']})"
         line[f"Bytes{norm}"] = count(row["file_bytes"])
     return line
+
+
+REPORT = Report(covers, render, needs=["test_pearson", "test_mse"])

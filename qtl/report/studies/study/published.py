@@ -4,11 +4,12 @@ from importlib.resources import files
 
 import pandas as pd
 
-SICK = "sick"
+from qtl.report.formats import Markup
+
 TAI_PEARSON = 0.8676  # the full-precision child-sum Tree-LSTM of Tai, Socher and Manning (2015)
 CELL = ["model", "quant", "layernorm"]
 MODELS = {"childsum": "child-sum", "binary": "binary"}
-RECIPES = {"paper": "Reproduced (`paper`)", "standard": "Trained (`standard`)"}
+RECIPES = {"paper": Markup("Reproduced (`paper`)"), "standard": Markup("Trained (`standard`)")}
 
 
 def published() -> pd.DataFrame:

@@ -1,0 +1,63 @@
+"""`--against`: each row of a table beside the row that is its baseline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from qtl.errors import require
+from qtl.report.paired import CONFIDENCE, Gap
+from qtl.report.runs import CONTENTS, configuration, is_input, without
+
+SPLITS = {"dev": "chosen_dev", "test": "chosen_test"}
+NOTE = f"""A difference is a row's score less that of the row with {{}} that is otherwise \
+the same: the mean over the seeds that both have, with its {CONFIDENCE:.0%} t interval. It is \
+missing where there is no such row or seed."""
+
+
+def check(runs: pd.DataFrame, against: Mapping[str, str]) -> None:
+    for name, value in against.items():
+        require(name not in ("data", "seed"), f"--against pairs runs of one {name}: leave it out.")
+        values = sorted(set(runs[name]))
+        require(value in values, f"--against: no run has {name}={value}, only {', '.join(values)}.")
+
+
+def differences(
+    runs: pd.DataFrame, keys: list[str], against: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    """For each row, in the order of its keys, the gaps to its baseline on dev and on test."""
+    runs = runs.assign(kind=_kinds(runs, against))
+    is_baseline = (runs[list(against)] == pd.Series(against)).all(axis=1)
+    baselines = runs[is_baseline]
+    rows: list[dict[str, Any]] = []
+    for _, row in runs.groupby(keys):
+        baseline = baselines[baselines["kind"] == row["kind"].iloc[0]]
+        unlike = [key for key in keys if key != "seed" and baseline[key].nunique() > 1]
+        require(
+            not unlike,
+            f"--against fits several rows, which differ in {', '.join(unlike)}. Name one, as in "
+            "--against quant=lsq,quant.bits=2, or keep to one sweep with --sweep.",
+        )
+        cells: dict[str, Any] = {}
+        for split, score in SPLITS.items():
+            gap = Gap.between(row, baseline, score)
+            if is_baseline[row.index[0]]:
+                gap = Gap(gap.differences[:0])
+            low, high = gap.interval
+            cells[split] = "baseline" if is_baseline[row.index[0]] else str(gap)
+            cells |= {f"{split}_difference": gap.mean, f"{split}_low": low, f"{split}_high": high}
+        rows.append(cells | {"paired_seeds": gap.seeds})
+    return rows
+
+
+def _kinds(runs: pd.DataFrame, against: Mapping[str, str]) -> "pd.Series[int]":
+    """The same number for runs that differ only in these settings and in what follows from them."""
+    fields = tuple(f"{name}." for name in against)
+    follow = [*against, *(name for name in runs.columns if name.startswith(fields))]
+    if any(is_input(name) or name.startswith(("model", "vectors")) for name in against):
+        follow += CONTENTS
+    elif any(name.startswith("recipe") for name in against):
+        follow.append("inputs")  # which cover a teacher's pairs
+    runs = runs.assign(changed=[without(changed, follow) for changed in runs["changed"]])
+    same = [name for name in configuration(runs) if name not in [*follow, "seed"]]
+    return runs.groupby(same).ngroup()
