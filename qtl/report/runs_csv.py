@@ -1,6 +1,5 @@
 """runs.csv: the runs behind a folder's reports, enough to rebuild them with no store."""
 
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,8 +7,9 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from qtl.data.table import split_rows
-from qtl.data.text import read_text
+from qtl.data.reading.dialect import Dialect
+from qtl.data.reading.formats import check_size, read_grids
+from qtl.data.table import Row
 from qtl.errors import QtlError, require
 from qtl.report.formats import to_csv
 from qtl.report.runs import CONFIGURATION, SIZES, scores, with_metric
@@ -82,19 +82,26 @@ def read(path: Path) -> pd.DataFrame:
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
-    text = read_text(path)
-    found = re.search(r"""\b(?:run_id|test_loss)\b[" ]*([,;\t|])""", text, re.IGNORECASE)
+    grids = [grid for grid in read_grids(path, Dialect()) if any(map(_is_header, grid.sample))]
+    require(grids, f"{path} is not a runs.csv: no header names run_id, test_loss and so on.")
     header: list[str] = []
-    for row in split_rows(text, found[1]) if found else ():
-        cells = [row.text(column) for column in range(len(row.cells))]
+    for row in grids[0].rows():
+        check_size(path, row)
         try:
-            if {"run_id", "test_loss"} <= {cell.lower() for cell in cells}:
-                header = _header(cells)
-            elif found and header:
-                yield _line(header, cells, decimal_comma=found[1] != ",")
+            if _is_header(row):
+                header = _header(_cells(row))
+            elif header:
+                yield _line(header, _cells(row), decimal_comma=grids[0].delimiter != ",")
         except QtlError as error:
             raise QtlError(f"{path}, line {row.line}: {error}.") from None
-    require(header, f"{path} is not a runs.csv: no header names run_id, test_loss and so on.")
+
+
+def _cells(row: Row) -> list[str]:
+    return [row.text(column) for column in range(len(row.cells))]
+
+
+def _is_header(row: Row) -> bool:
+    return {"run_id", "test_loss"} <= {cell.lower() for cell in _cells(row)}
 
 
 def _header(cells: Sequence[str]) -> list[str]:

@@ -40,7 +40,8 @@ def test_a_file_as_people_save_it_reads_the_same(tmp_path, text, encoding):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", r"is not a runs\.csv"),
+        ("", "the file is empty"),
+        ("day,miles", r"is not a runs\.csv"),
         (CLEAN.replace(",seed,", ",sed,"), "line 1: the header has no column seed"),
         (CLEAN.replace(",seed,", ",seed,seed,"), "line 1: the header names seed more than once"),
         (CLEAN.replace(",0.85,", ",85,"), r"line \d: test_pearson is '85'"),
