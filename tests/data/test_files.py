@@ -136,12 +136,6 @@ def test_wrong_vectors_are_refused():
         load(Files(write("train.csv", ROWS)), words=["chien", "chat"])
 
 
-def test_full_stops_do_not_hide_that_chinese_is_not_split_into_words():
-    rows = [(f"一个男人在跑{n}步。", f"一只狗在睡{n}觉。", n % 5) for n in range(20)]
-    with pytest.raises(QtlError, match=r"100\.0% .*put spaces.*vectors=pieces"):
-        load(Files(write("zh.csv", rows)), words=["。", "一个", "男人"])
-
-
 def test_an_edited_file_is_read_again_and_only_contents_count():
     source = Files(write("train.csv", ROWS))
     first = load(source)

@@ -11,18 +11,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qtl.data import piece_files
 from qtl.data.demo import Demo
 from qtl.data.files import Files
 from qtl.data.load import load_dataset
 from qtl.data.pairs import write_pairs
-from qtl.data.piece_files import read_wordllama
-from qtl.data.piece_table import piece_table
 from qtl.data.pieces import ALWAYS_KEPT, MAX_PIECE_BYTES
 from qtl.data.stsb import Stsb
 from qtl.data.tree import Shape
 from qtl.data.trees import Balanced
 from qtl.data.vectors import Pieces, Vectors
+from qtl.data.vectors.piece_table import piece_table
+from qtl.data.vectors.pretrained import WORDLLAMA_CHECKSUMS, read_wordllama
 from qtl.data.vocabulary import UNKNOWN, PieceVocabulary, Vocabulary, make_vocabulary
 from qtl.errors import QtlError
 
@@ -96,7 +95,7 @@ def test_a_vocabulary_is_rebuilt_from_its_kind_and_words():
 
 
 def test_splitting_needs_only_the_standard_library():
-    root = str(Path(piece_files.__file__).parents[2])
+    root = str(Path(__file__).parents[2])
     script = f"import sys; sys.path.append({root!r}); import qtl.data.vocabulary"
     subprocess.run([sys.executable, "-S", "-c", script], check=True)
 
@@ -181,9 +180,9 @@ def test_a_setting_that_cannot_take_effect_is_refused(vectors, message):
 
 @pytest.mark.parametrize("wrong", [0, 1])
 def test_another_table_is_refused(monkeypatch, wrong):
-    checksums = [*piece_files.WORDLLAMA_CHECKSUMS]
+    checksums = [*WORDLLAMA_CHECKSUMS]
     checksums[wrong] = "0" * 64
-    monkeypatch.setattr(piece_files, "WORDLLAMA_CHECKSUMS", tuple(checksums))
+    monkeypatch.setattr("qtl.data.vectors.pretrained.WORDLLAMA_CHECKSUMS", tuple(checksums))
     with pytest.raises(QtlError, match=r"checksum.*pip install"):
         read_wordllama()
 

@@ -3,10 +3,10 @@ import pytest
 
 from qtl.data.demo import Demo
 from qtl.data.load import load_dataset
-from qtl.data.reduction import principal_axes, sign_rotation
 from qtl.data.tree import Shape
 from qtl.data.trees import Given
 from qtl.data.vectors import Pieces, Vectors
+from qtl.data.vectors.reduction import principal_axes, sign_rotation
 
 RANDOM = np.random.RandomState(0)
 TURN = np.linalg.qr(RANDOM.normal(size=(8, 8))).Q

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from qtl.data import fingerprint, vector_formats, word_table
+from qtl.data import fingerprint
 from qtl.data.files import Files
 from qtl.data.load import load_dataset
 from qtl.data.pairs import write_pairs
 from qtl.data.tree import Shape
 from qtl.data.trees import Balanced
-from qtl.data.vector_formats import stream_vectors
-from qtl.data.vectors import Vectors
-from qtl.data.word_table import read_vectors
+from qtl.data.vectors import Vectors, formats, word_table
+from qtl.data.vectors.formats import stream_vectors
+from qtl.data.vectors.word_table import read_vectors
 from qtl.errors import QtlError
 
 WORDS = ["the", ".", "café", "66", "dog"]
@@ -62,7 +62,7 @@ def test_every_format_gives_the_same_vectors(name, pack):
 
 
 def test_binary_vectors_span_the_reads(monkeypatch):
-    monkeypatch.setattr(vector_formats, "MAX_LINE", 100)
+    monkeypatch.setattr(formats, "MAX_LINE", 100)
     words = [f"w{n}" for n in range(200)]
     matrix = np.random.RandomState(1).normal(size=(200, 7)).astype("<f4")
     assert np.array_equal(stream(binary(words, matrix), words).matrix, matrix)

@@ -18,7 +18,7 @@ from qtl.cache import cache_dir
 from qtl.data.atomic import write_atomically
 from qtl.data.fingerprint import fingerprint
 from qtl.data.source import WordVectors
-from qtl.data.vector_formats import stream_vectors
+from qtl.data.vectors.formats import stream_vectors
 from qtl.data.vocabulary import UNKNOWN, Vocabulary
 from qtl.errors import QtlError, require
 

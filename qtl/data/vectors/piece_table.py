@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from qtl.data.piece_files import Pretrained
-from qtl.data.piece_spelling import Spelling, can_match, is_wide
 from qtl.data.pieces import ALWAYS_KEPT, WORD_START, Splitter, lower
 from qtl.data.source import WordVectors
+from qtl.data.vectors.pretrained import Pretrained
+from qtl.data.vectors.spelling import Spelling, can_match, is_wide
 
 ZIPF_OFFSET = 250  # a token's frequency in general text is taken as 1 / (its id + this)
 FOREIGN_WEIGHT = 0.02  # of a token with a character that the training text lacks

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.data.piece_files import model2vec_files, read_model2vec, read_wordllama
-from qtl.data.piece_table import piece_table
 from qtl.data.pieces import ALWAYS_KEPT
-from qtl.data.reduction import principal_axes, sign_rotation
 from qtl.data.source import Source
+from qtl.data.vectors.piece_table import piece_table
+from qtl.data.vectors.pretrained import model2vec_files, read_model2vec, read_wordllama
+from qtl.data.vectors.reduction import principal_axes, sign_rotation
+from qtl.data.vectors.word_table import check_unknown, keep_used, read_vectors
 from qtl.data.vocabulary import PieceVocabulary, Vocabulary
-from qtl.data.word_table import check_unknown, keep_used, read_vectors
 from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
