@@ -1,4 +1,5 @@
 # Parse with Stanza: dependencies for child-sum, binarized constituents for binary.
 _target_: qtl.data.trees.Stanza
 lang: en
-dir: null  # a local folder of models; without it they download on first use
+# A local folder of models, used as it is. Without one, Stanza's own download into qtl's cache.
+dir: ${oc.env:STANZA_RESOURCES_DIR,null}

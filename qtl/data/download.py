@@ -38,15 +38,13 @@ class Download:
         folder, checksums = cache_dir() / self.folder, self.checksums()
         mirror = os.environ.get("QTL_MIRROR", "").removeprefix("file://")
         source = f"{mirror.rstrip('/')}/{self.folder}" if mirror else self.address
-        downloader = pooch.HTTPDownloader(timeout=TIMEOUT) if "://" in source else _copy
         if not all((folder / name).exists() for name in checksums):
             log.info("Fetching %s from %s into %s", self.title, source, folder)
         try:
             with FileLock(folder.with_suffix(".lock")):
                 for name, checksum in checksums.items():
-                    file, url = folder / name, f"{source}/{name}"
-                    pooch.retrieve(url, checksum, file.name, file.parent, downloader=downloader)
-        except (OSError, ValueError) as error:  # a failed request, and a wrong checksum
+                    retrieve(f"{source}/{name}", folder / name, checksum)
+        except (OSError, ValueError) as error:
             raise QtlError(
                 f"cannot get {self.title} from {source} into {folder}: {error}\n"
                 f"On a machine with a network, copy its files from {self.address}/ into a folder "
@@ -54,6 +52,12 @@ class Download:
                 "Or use data=demo, which is synthetic."
             ) from None
         return folder
+
+
+def retrieve(source: str, file: Path, checksum: str | None) -> None:
+    """From a URL or a path, unless the file is there. A wrong checksum raises ValueError."""
+    downloader = pooch.HTTPDownloader(timeout=TIMEOUT) if "://" in source else _copy
+    pooch.retrieve(source, checksum, file.name, file.parent, downloader=downloader)
 
 
 def read_lines(path: Path) -> list[str]:

@@ -21,14 +21,15 @@ from qtl.errors import QtlError
 
 
 def load_dataset(
-    source: Source, trees: TreeMaker, vectors: VectorSettings, shape: Shape
+    source: Source, trees: TreeMaker, vectors: VectorSettings, shape: Shape, device: str = "cpu"
 ) -> Dataset:
     """Read, parse and check a data set, once a process unless one of its files is edited.
 
     The vectors are floats: training applies `vectors.bits` and `.lr`. Callers share the result.
+    The device is the parser's.
     """
     fingerprints = tuple(map(fingerprint, (*source.editable_files, *vectors.editable_files)))
-    return _load(source, trees, replace(vectors, bits=32, lr=0.0), shape, fingerprints)
+    return _load(source, trees.on(device), replace(vectors, bits=32, lr=0.0), shape, fingerprints)
 
 
 @lru_cache(maxsize=8)

@@ -33,6 +33,10 @@ class TreeMaker(ABC):
     def parse(self, texts: Sequence[str], shape: Shape) -> list[Tree]:
         """One tree for each text."""
 
+    def on(self, device: str) -> "TreeMaker":
+        """A maker of the same trees that works on this device, if it can."""
+        return self
+
     def origin(self) -> dict[str, str]:
         """What a model file keeps about its trees, to ask for the same kind later. No paths."""
         return {"kind": self.kind}

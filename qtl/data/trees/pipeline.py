@@ -1,7 +1,7 @@
 """The calls to Stanza."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from tqdm import tqdm
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees.build import Bracket, binarize, join
 from qtl.data.trees.maker import TextError, check_length
+from qtl.data.trees.published import PROCESSORS, fetch_models
 from qtl.errors import QtlError
 
 log = logging.getLogger(__name__)
@@ -39,19 +40,12 @@ def _constituents(sentence: Any) -> Tree:
     return binarize(items)
 
 
-# Stanza adds mwt, which splits tokens into words, where a language has it.
-_PARSERS: dict[Shape, tuple[tuple[str, ...], Callable[[Any], Tree]]] = {
-    Shape.DEPENDENCY: (("pos", "lemma", "depparse"), _dependencies),
-    Shape.BINARY: (("pos", "constituency"), _constituents),
-}
-
-
 def parse_in_batches(
-    texts: Sequence[str], shape: Shape, lang: str, folder: Path | None, parser: str
+    texts: Sequence[str], shape: Shape, pipeline: Any
 ) -> Iterator[dict[str, Tree]]:
-    log.info("Parsing %s new texts with Stanza (%s, %s trees).", f"{len(texts):,}", lang, shape)
-    pipeline = _load(shape, lang, folder, parser)
-    processors, tree_of = _PARSERS[shape]
+    log.info("Parsing %s new texts with Stanza, into %s trees.", f"{len(texts):,}", shape)
+    processors = PROCESSORS[shape]
+    tree_of = _constituents if shape is Shape.BINARY else _dependencies
 
     def parse(start: int, end: int) -> list[Tree]:
         documents = pipeline.bulk_process(texts[start:end], processors=["tokenize"])
@@ -87,20 +81,21 @@ def _in_pieces(document: Any) -> Any:
 
 
 @lru_cache(maxsize=1)
-def _load(shape: Shape, lang: str, folder: Path | None, parser: str) -> Any:
-    """The digest `parser` only tells this memo when the folder has changed."""
-    where = {"dir": str(folder), "download_method": None}
-    if not folder:
-        log.info("Loading Stanza's models, which download on first use.")
-        where = {"download_method": "reuse_resources"}
-    processors = ["tokenize", *_PARSERS[shape][0]]
-    try:
-        return stanza.Pipeline(lang, processors=processors, logging_level="ERROR", **where)
-    except Exception as error:  # each of Stanza's HTTP clients and loaders has its own
+def load_pipeline(lang: str, shape: Shape, local: Path | None, device: str, parser: str) -> Any:
+    """The digest `parser` only tells this memo when the models have changed."""
+    folder, processors = local or fetch_models(lang, shape), ["tokenize", *PROCESSORS[shape]]
+    try:  # Stanza adds mwt, which splits tokens into words, where a language has it
+        return stanza.Pipeline(
+            lang,
+            str(folder),
+            processors=processors,
+            device=device,
+            download_method=None,
+            logging_level="ERROR",
+        )
+    except Exception as error:  # each of Stanza's loaders has its own
         raise QtlError(
-            f"cannot load Stanza's {processors[-1]} parser for trees.lang={lang}"
-            f"{f' from {folder}' if folder else ''}: {error}\n"
-            f"Without a network, run stanza.download({lang!r}, model_dir='models') on a machine "
-            "that has one, copy that folder here and set trees.dir=models. Not every language has "
-            "a constituency parser, which model=binary needs. trees=balanced needs no parser."
+            f"cannot load Stanza's {processors[-1]} parser for trees.lang={lang} from {folder}: "
+            f"{error}\nNot every language has a constituency parser, which model=binary needs. "
+            "trees=balanced needs no parser."
         ) from error

@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import file_digest, sha256
 from pathlib import Path
 
 from qtl.cache import cache_dir
 from qtl.data.tree import Shape, Tree
+from qtl.data.trees import published
 from qtl.data.trees.maker import TextError, TreeMaker, check_length
 from qtl.data.trees.parse_cache import cached_trees
 from qtl.data.trees.tokens import plain, tokenize
@@ -29,6 +30,7 @@ class Stanza(TreeMaker):
 
     lang: str = "en"
     dir: Path | None = None  # local models, used as they are; else Stanza's own, downloaded
+    _device = "cpu"  # no field: it is the run's setting, and changes no tree
 
     def __post_init__(self) -> None:
         require(
@@ -39,19 +41,27 @@ class Stanza(TreeMaker):
         if self.dir is not None:
             object.__setattr__(self, "dir", Path(self.dir).expanduser())
 
+    def on(self, device: str) -> TreeMaker:
+        moved = replace(self)
+        object.__setattr__(moved, "_device", device)
+        return moved
+
     def parse(self, texts: Sequence[str], shape: Shape) -> list[Tree]:
         for index, text in enumerate(texts):
             check_length(len(tokenize(text)), index)
         texts = [" ".join(plain(text).split()) for text in texts]
+        if not self.dir:
+            published.checksums(self.lang, [shape])  # refuses a language before any download
         origin = self.origin()
         parser = _digest([origin, shape])
 
         def parse_new(new: list[str]) -> Iterator[dict[str, Tree]]:
-            require(origin["version"], "parsing new text needs Stanza: pip install stanza")
-            from qtl.data.trees.pipeline import parse_in_batches
+            published.require_stanza()
+            from qtl.data.trees.pipeline import load_pipeline, parse_in_batches
 
+            pipeline = load_pipeline(self.lang, shape, self.dir, self._device, parser)
             try:
-                yield from parse_in_batches(new, shape, self.lang, self.dir, parser)
+                yield from parse_in_batches(new, shape, pipeline)
             except TextError as error:
                 raise TextError(str(error), texts.index(new[error.index])) from None
 
@@ -63,15 +73,22 @@ class Stanza(TreeMaker):
         return cached_trees(texts, parser, parse_new)
 
     def origin(self) -> dict[str, str]:
-        """Stanza's version fixes its own models; local ones are known by their contents."""
-        origin = {"kind": self.kind, "lang": self.lang, "version": _version()}
-        return origin | {"models": _models_digest(self.dir, self.lang)} if self.dir else origin
+        """Models are known by their contents: Stanza's own can change within one version."""
+        origin = {"kind": self.kind, "lang": self.lang, "version": published.stanza_version()}
+        if self.dir:
+            return origin | {"models": _models_digest(self.dir, self.lang)}
+        return (
+            origin | {"published": _published_digest(self.lang)} if published.listed() else origin
+        )
 
     @classmethod
     def from_origin(cls, origin: dict[str, str]) -> TreeMaker:
-        lang, then, now = origin.get("lang", cls.lang), origin.get("version"), _version()
+        lang, then = origin.get("lang", cls.lang), origin.get("version")
+        now = published.stanza_version()
         if then and now and then != now:
             log.warning("The model's trees came from Stanza %s, and this is Stanza %s.", then, now)
+        elif "published" in origin and origin["published"] != _published_digest(lang):
+            log.warning("Stanza's published models have changed since they made the model's trees.")
         if "models" not in origin:
             return cls(lang)
         for folder in (_noted_folder(origin["models"]), os.environ.get("STANZA_RESOURCES_DIR")):
@@ -101,17 +118,13 @@ class _MissingModels(TreeMaker):
         return self.recorded
 
 
-@cache
-def _version() -> str:
-    """Empty if Stanza is not installed."""
-    from importlib.metadata import distributions
-
-    return next((found.version for found in distributions(name="stanza")), "")
+def _published_digest(lang: str) -> str:
+    return _digest(published.checksums(lang, Shape))
 
 
 def _models_digest(folder: Path, lang: str) -> str:
     try:
-        resources = json.loads((folder / "resources.json").read_bytes())
+        resources = json.loads((folder / published.CATALOGUE).read_bytes())
         name = resources[lang].get("alias", lang)
         files = [(file, file.stat()) for file in sorted((folder / name).glob("*/*.pt"))]
         contents = [_file_digest(file, stat.st_size, stat.st_ctime_ns) for file, stat in files]

@@ -1,22 +1,26 @@
 """On a real pipeline. It is trained once, so all its tests are in this file."""
 
 import logging
-import os
 import re
 import shutil
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from stanza.resources import common
 
 import qtl
 from qtl.data.demo import Demo
 from qtl.data.files import Files
+from qtl.data.load import load_dataset
 from qtl.data.pairs import write_pairs
 from qtl.data.tree import Shape
 from qtl.data.trees import Stanza, TextError, maker_for
+from qtl.data.trees.pipeline import load_pipeline
 from qtl.data.vectors import Vectors
 from qtl.errors import QtlError
 from tests.data.trees.nested import nested
@@ -144,23 +148,76 @@ def test_missing_models_are_named(models, tmp_path):
         Stanza(dir=copy).parse([ONE], Shape.BINARY)
 
 
-def test_without_a_network_the_message_says_what_to_do(tmp_path):
-    code = (
-        "from qtl.data.trees import Stanza, maker\n"
-        "try: Stanza().parse(['Hello'], maker.Shape.DEPENDENCY)\n"
-        "except maker.QtlError as error: print(error)"
+@pytest.fixture
+def publish(monkeypatch):
+    """Point Stanza's addresses at a local port."""
+
+    def at(port):
+        address = f"http://127.0.0.1:{port}"
+        monkeypatch.setattr(common, "DEFAULT_RESOURCES_URL", address)
+        monkeypatch.setattr(common, "DEFAULT_MODEL_URL", address + "/{lang}/{filename}")
+
+    return at
+
+
+def test_published_models_go_to_the_cache_and_are_known_by_their_contents(
+    models, publish, tmp_path, monkeypatch, caplog
+):
+    site = shutil.copytree(models, tmp_path / "site")
+    shutil.copy(
+        site / "resources.json", site / f"resources_{common.DEFAULT_RESOURCES_VERSION}.json"
     )
-    with socket.socket() as closed:  # bound, and not listening
-        closed.bind(("127.0.0.1", 0))
-        env = os.environ | {
-            "STANZA_RESOURCES_URL": f"http://127.0.0.1:{closed.getsockname()[1]}",
-            "STANZA_RESOURCES_DIR": str(tmp_path),
-            "no_proxy": "127.0.0.1",
-        }
-        message = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
-    assert "Connection refused" in message
-    assert "trees.dir=" in message
-    assert "trees=balanced" in message
+    monkeypatch.setenv("STANZA_RESOURCES_DIR", str(tmp_path / "mine"))
+    handler = partial(SimpleHTTPRequestHandler, directory=site)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server, ThreadPoolExecutor(1) as pool:
+        publish(server.server_port)
+        pool.submit(server.serve_forever, 0.01)
+        try:
+            trees = Stanza().parse([ONE], Shape.DEPENDENCY)
+        finally:
+            server.shutdown()
+    assert trees == Stanza(dir=models).parse([ONE], Shape.DEPENDENCY)
+    assert not (tmp_path / "mine").exists()
+    fetched = {file.parent.name for file in tmp_path.glob("cache/stanza/*/en/*/tiny.pt")}
+    assert fetched == {"tokenize", "mwt", "pos", "lemma", "depparse", "pretrain"}
+
+    origin = Stanza().origin()
+    assert maker_for(origin) == Stanza()
+    assert "have changed" not in caplog.text
+    (catalogue,) = tmp_path.glob("cache/stanza/*/resources.json")
+    catalogue.write_text(catalogue.read_text().replace('"md5": "', '"md5": "0'))
+    maker_for(origin)
+    assert "published models have changed" in caplog.text
+
+
+@pytest.mark.parametrize(("listens", "cause"), [(False, "refused"), (True, "timed out")])
+def test_a_failed_or_stalled_download_says_what_to_do(publish, monkeypatch, listens, cause):
+    monkeypatch.setattr("qtl.data.download.TIMEOUT", (3, 0.1))
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if listens:
+            silent.listen()
+        publish(silent.getsockname()[1])
+        with pytest.raises(QtlError, match=rf"(?s){cause}.*trees\.dir=.*trees=balanced"):
+            Stanza().parse([ONE], Shape.DEPENDENCY)
+        for lang, shape in [("fr", Shape.BINARY), ("klingon", Shape.DEPENDENCY)]:
+            with pytest.raises(QtlError, match=f"Stanza has no parser of {shape} trees"):
+                Stanza(lang).parse([ONE], shape)
+
+
+def test_the_parser_runs_on_the_device_of_the_run(models, monkeypatch):
+    devices = []
+
+    def pipeline(*arguments, device, **options):
+        devices.append(device)
+        raise RuntimeError
+
+    monkeypatch.setattr("stanza.Pipeline", pipeline)
+    load_pipeline.cache_clear()
+    for device in ((), ("cuda:1",)):
+        with pytest.raises(QtlError, match="cannot load"):
+            load_dataset(Demo(), Stanza(dir=models), Vectors(), Shape.BINARY, *device)
+    assert devices == ["cpu", "cuda:1"]
 
 
 @pytest.mark.parametrize("cell", ["childsum", "binary"])

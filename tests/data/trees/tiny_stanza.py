@@ -1,5 +1,6 @@
 """A real Stanza pipeline, trained in seconds on the demo's trees and laid out as a model folder."""
 
+import hashlib
 import json
 from contextlib import nullcontext
 from unittest.mock import patch
@@ -117,4 +118,8 @@ def train(folder):
     models = {name: {"tiny": {}} for name in ("tokenize", "mwt", "lemma")}
     models |= {name: {"tiny": needs_vectors} for name in ("pos", "depparse", "constituency")}
     english = {"packages": {"default": dict.fromkeys(models, "tiny")}, "pretrain": {"tiny": {}}}
-    (folder / "resources.json").write_text(json.dumps({"en": english | models}))
+    english |= models
+    for file in folder.glob("en/*/tiny.pt"):
+        model = english[file.parent.name]
+        model["tiny"] = model["tiny"] | {"md5": hashlib.md5(file.read_bytes()).hexdigest()}
+    (folder / "resources.json").write_text(json.dumps({"en": english}))
