@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from qtl.data.reading.dialect import Dialect
 from qtl.data.reading.formats import check_size, read_grids
 from qtl.data.table import Row
 from qtl.errors import QtlError, require
@@ -82,7 +81,7 @@ def read(path: Path) -> pd.DataFrame:
 
 
 def _lines(path: Path) -> Iterator[dict[str, Any]]:
-    grids = [grid for grid in read_grids(path, Dialect()) if any(map(_is_header, grid.sample))]
+    grids = [grid for grid in read_grids(path) if any(map(_is_header, grid.sample))]
     require(grids, f"{path} is not a runs.csv: no header names run_id, test_loss and so on.")
     header: list[str] = []
     for row in grids[0].rows():

@@ -18,12 +18,7 @@ _QUOTED = r' *+"((?:[^"]++|"")*+)" *+'
 _TSV_CELL = re.compile(rf'(?<![^\t\r\n])(?:{_QUOTED}(?![^\t\r\n])|( *+"(?:[^"]++|"")*+\Z))')
 
 
-def split_rows(text: str, delimiter: str) -> Iterator[Row]:
-    """The rows of a whole text."""
-    return stream_rows([text], delimiter, delimiter != "\t" or quotes_its_cells([text]))
-
-
-def stream_rows(blocks: Iterable[str], delimiter: str | None, quoted: bool) -> Iterator[Row]:
+def split_rows(blocks: Iterable[str], delimiter: str | None, quoted: bool) -> Iterator[Row]:
     """The rows that are not empty; without a delimiter, the lines. One past a limit is the last."""
     quote = '"' if quoted else ""
     plain_row = re.compile(rf"([^\r\n{quote}]*+)(?:{_END})")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from qtl.data.reading.delimited import MAX_ROW, quotes_its_cells, stream_rows
+from qtl.data.reading.delimited import MAX_ROW, quotes_its_cells, split_rows
 from qtl.data.reading.dialect import Dialect
 from qtl.data.table import DELIMITERS, MAX_COLUMNS, Row, batches
 from qtl.data.text import check_file, read_blocks
@@ -30,10 +30,10 @@ class Grid:
         return next(batches(self.rows()), [])
 
 
-def read_grids(path: Path, dialect: Dialect) -> list[Grid]:
+def read_grids(path: Path, given: Dialect | None = None) -> list[Grid]:
     """The ways to read the file: one for each delimiter, if it has delimiters."""
     check_file(path)
-    suffix = path.suffix.lower()
+    suffix, dialect = path.suffix.lower(), given or Dialect()
     if suffix in WORKBOOKS:
         from qtl.data.reading.frames import read_workbook  # pandas is slow to import
 
@@ -48,7 +48,7 @@ def read_grids(path: Path, dialect: Dialect) -> list[Grid]:
         return [Grid(partial(iter, rows), ",", keys)]
 
     advice = f" If all of it is in another encoding, add {dialect.flag('encoding', 'NAME')}."
-    blocks = partial(read_blocks, path, dialect.encoding, advice)
+    blocks = partial(read_blocks, path, dialect.encoding, advice if given else "")
     start = next(filter(None, map(str.lstrip, blocks())), "")
     require(start, f"{path}: the file is empty")
     if DELIMITERS.get(suffix, ",") is None or re.match(r'[\s\[]*+\{\s*+"', start):
@@ -57,7 +57,7 @@ def read_grids(path: Path, dialect: Dialect) -> list[Grid]:
     quoted_tsv = cache(lambda: quotes_its_cells(blocks()))
 
     def split(delimiter: str) -> Iterator[Row]:
-        return stream_rows(blocks(), delimiter, delimiter != "\t" or quoted_tsv())
+        return split_rows(blocks(), delimiter, delimiter != "\t" or quoted_tsv())
 
     return [Grid(partial(split, delimiter), delimiter) for delimiter in "\t;,|"]
 
@@ -79,7 +79,7 @@ def _json_lines(path: Path, blocks: Callable[[], Iterator[str]]) -> Grid:
     """An object a line. The keys of them all are the columns."""
 
     def records() -> Iterator[tuple[Row, dict[str, object]]]:
-        for row in stream_rows(blocks(), None, quoted=False):
+        for row in split_rows(blocks(), None, quoted=False):
             check_size(path, row)
             try:
                 record, cause = json.loads(row.text(0)), ""
