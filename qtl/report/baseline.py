@@ -6,13 +6,12 @@ from typing import Any
 import pandas as pd
 
 from qtl.errors import require
-from qtl.report.paired import CONFIDENCE, Gap
+from qtl.report import paired
+from qtl.report.paired import Gap
 from qtl.report.runs import CONTENTS, configuration, is_input, without
 
 SPLITS = {"dev": "chosen_dev", "test": "chosen_test"}
-NOTE = f"""A difference is a row's score less that of the row with {{}} that is otherwise \
-the same: the mean over the seeds that both have, with its {CONFIDENCE:.0%} t interval. It is \
-missing where there is no such row or seed."""
+NOTE = f"Each row is compared with the one with {{}} that is otherwise the same. {paired.NOTE}"
 
 
 def check(runs: pd.DataFrame, against: Mapping[str, str]) -> None:
@@ -43,9 +42,8 @@ def differences(
             gap = Gap.between(row, baseline, score)
             if is_baseline[row.index[0]]:
                 gap = Gap(gap.differences[:0])
-            low, high = gap.interval
             cells[split] = "baseline" if is_baseline[row.index[0]] else str(gap)
-            cells |= {f"{split}_difference": gap.mean, f"{split}_low": low, f"{split}_high": high}
+            cells |= gap.figures(split)
         rows.append(cells | {"paired_seeds": gap.seeds})
     return rows
 

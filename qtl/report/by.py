@@ -93,7 +93,9 @@ def _other_scores(names: Sequence[str], metric: str) -> list[str]:
 
 def _table(rows: pd.DataFrame, keys: list[str], metric: str, titled: bool) -> Table:
     title = metric_title(metric)
-    others = _other_scores([n.removesuffix("_sd") for n in rows if n.endswith("_sd")], metric)
+    others = _other_scores(
+        [n.removesuffix("_sd") for n in rows.columns if n.endswith("_sd")], metric
+    )
     lines = []
     for _, row in rows.iterrows():
         line = {key: row[key] for key in keys} | {"Seeds": str(row["seeds"])}

@@ -1,6 +1,7 @@
 """Figures as text, and users' text kept as text in Markdown, LaTeX and CSV."""
 
 import re
+from collections.abc import Iterable, Mapping
 from itertools import cycle
 from typing import Any
 
@@ -11,7 +12,8 @@ from qtl.data.table import FORMULA
 MISSING = "missing"
 SICK = "sick"
 
-_DATA_TITLES = {SICK: "SICK", "demo": "the synthetic demo data"}
+_DATA_TITLES = {SICK: "SICK", "sick_entailment": "SICK entailment", "stsb": "the STS Benchmark"}
+_DATA_TITLES |= {"sst": "SST", "demo": "the synthetic demo data"}
 _METRIC_TITLES = {"mse": "MSE", "auc": "AUC", "macro_f1": "Macro F1"}
 _LATEX = {mark: f"\\{mark}" for mark in "#$%&_{}"} | {mark: f"{{{mark}}}" for mark in "[*"}
 _LATEX |= {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "`": r"\`{}", "–": "--"}
@@ -36,7 +38,7 @@ def subject(runs: pd.DataFrame) -> str:
     return data_title(data) + (f" ({changed})" if changed else "")
 
 
-def spread(row: "pd.Series[Any]", score: str) -> str:
+def spread(row: "pd.Series[Any] | Mapping[str, Any]", score: str) -> str:
     """`0.8612 ± 0.0031`, the mean and the deviation; the mean alone for one seed."""
     mean, deviation = row[score], row[f"{score}_sd"]
     if pd.isna(mean):
@@ -46,6 +48,11 @@ def spread(row: "pd.Series[Any]", score: str) -> str:
 
 def count(number: Any) -> str:
     return MISSING if pd.isna(number) else f"{int(number):,}"
+
+
+def bullets(lines: Iterable[str]) -> str:
+    """A list of these lines of Markdown."""
+    return "\n".join(f"- {line}" for line in lines)
 
 
 def printable(text: str) -> str:

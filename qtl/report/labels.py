@@ -47,14 +47,14 @@ def label_marks(axes: Axes, marks: Sequence[Mark], levels: Sequence[float], size
 
     for own, mark in enumerate(marks):
         text = axes.add_artist(Text(text=mark.label, size=size, color=mark.colour, ha="center"))
-        extent = text.get_window_extent().size + 2 * pixel
+        extent = np.array(text.get_window_extent().padded(pixel).size)
         places = []
         for distance, side in product(DISTANCES, map(np.array, SIDES)):
             end = centres[own] + side / np.hypot(*side) * distance * pixel
             box = Bbox.from_bounds(*(end + (side - 1) * extent / 2), *extent)
             places.append((box, Path([centres[own], end]), distance))
         box, leader, distance = min(places, key=lambda place: clashes(own, *place[:2]))
-        middle = axes.transData.inverted().transform((box.min + box.max) / 2)
+        middle = axes.transData.inverted().transform(box.get_points().mean(axis=0))
         text.set(position=middle, va="center", transform=axes.transData)
         taken.append(box)
         if distance > DISTANCES[0]:

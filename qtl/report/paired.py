@@ -8,6 +8,8 @@ from scipy import stats
 from qtl.report.formats import MISSING
 
 CONFIDENCE = 0.95
+NOTE = f"""A difference is the mean over the seeds that both rows have, with its {CONFIDENCE:.0%} \
+t interval in brackets. It is within the noise when that interval holds zero."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,24 @@ class Gap:
     @property
     def interval(self) -> tuple[float, float]:
         return self.mean - self.margin, self.mean + self.margin
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the interval leaves out zero."""
+        return abs(self.mean) > self.margin
+
+    def figures(self, name: str) -> dict[str, float]:
+        """As columns of a CSV file."""
+        low, high = self.interval
+        return {f"{name}_difference": self.mean, f"{name}_low": low, f"{name}_high": high}
+
+    def in_words(self) -> str:
+        """What the configuration said to be ahead does, such as `costs 0.0123`."""
+        if self.is_clear:
+            return f"{'gains' if self.mean > 0 else 'costs'} {abs(self.mean):.4f}"
+        if self.seeds < 2:
+            return "has too few seeds to tell"
+        return f"is within the noise ({self.mean:+.4f})"
 
     def __str__(self) -> str:
         if self.seeds < 2:

@@ -42,6 +42,7 @@ WIDTH = 11  # inches
 MARKER = 5.5  # points
 LABEL = 8.5  # points
 LEVEL: dict[str, Any] = {"color": "0.55", "ls": "--", "lw": 1, "zorder": 1}
+TO_THE_RIGHT: Any = {"xytext": (6, 0), "textcoords": "offset points", "size": LABEL, "va": "center"}
 
 Looks = Mapping[str, Mapping[str, Any]]  # of each series
 
@@ -68,7 +69,7 @@ def against_size(
 ) -> Files:
     """Scores against bytes, with each point's label beside it. `score` and `size` name the axes."""
     rows = math.ceil(len(panels) / columns)
-    figure, grid, looks = _figure(title, panels, columns, height=2.5 + 4 * rows, sharex=True)
+    figure, grid, looks = _figure(title, panels, columns, height=3 + 3.3 * rows, sharex=True)
     sizes = [point.size for panel in panels for point in panel.points]
     for axes, panel in zip(grid, panels, strict=True):
         for point in panel.points:  # sets the limits, on which the points' places depend
@@ -76,8 +77,7 @@ def against_size(
             axes.plot([point.size] * 2, [point.score - reach, point.score + reach], ls="")
         for label, level in panel.levels.items():
             line = axes.axhline(level, **LEVEL)
-            text = {"size": LABEL, "color": "0.4", "va": "center", "textcoords": "offset points"}
-            axes.annotate(_wrapped(label, 16), (1, 0.5), (4, 0), xycoords=line, **text)
+            axes.annotate(_wrapped(label, 16), (1, 0.5), xycoords=line, color="0.4", **TO_THE_RIGHT)
         if sizes and max(sizes) > 5 * min(sizes):
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
@@ -101,20 +101,18 @@ def against_size(
 def in_rows(name: str, title: str, panels: Sequence[Panel], score: str, columns: int = 1) -> Files:
     """A row for each label, in which each series has a line of its own: no marker hides another."""
     lines = max(len(panel.points) for panel in panels) * math.ceil(len(panels) / columns)
-    figure, grid, looks = _figure(title, panels, columns, height=2 + 0.2 * lines, sharex=False)
+    figure, grid, looks = _figure(title, panels, columns, height=2 + 0.22 * lines, sharex=False)
     for axes, panel in zip(grid, panels, strict=True):
         labels = list(dict.fromkeys(point.label for point in panel.points))
         for point in panel.points:
-            line = (list(looks).index(point.series) + 1) / (len(looks) + 1)
+            row = [other.series for other in panel.points if other.label == point.label]
+            line = (row.index(point.series) + 1) / (len(row) + 1)
             height, look = labels.index(point.label) + line, looks[point.series]
             axes.errorbar(point.score, height, xerr=point.error, elinewidth=1, **look)
             end = point.score + np.nan_to_num(point.error), height
-            text = {"size": LABEL, "va": "center", "color": look["color"]}
-            axes.annotate(f"{point.score:.3f}", end, (6, 0), textcoords="offset points", **text)
-        for label, level in panel.levels.items():
+            axes.annotate(f"{point.score:z.3f}", end, color=look["color"], **TO_THE_RIGHT)
+        for level in panel.levels.values():
             axes.axvline(level, **LEVEL)
-            text = {"size": LABEL, "color": "0.4", "va": "top"}
-            axes.text(level, 0, f" {printable(label)}", **text)
         axes.set_yticks(np.arange(len(labels)) + 0.5, map(printable, labels))
         axes.set_yticks(range(len(labels) + 1), minor=True)
         axes.grid(visible=False, axis="y")
@@ -136,7 +134,7 @@ def _figure(
         )
         grid[-1].set_title(printable(panel.title) + ("" if panel.points else " (no runs)"))
     series = dict.fromkeys(point.series for panel in panels for point in panel.points)
-    looks = {
+    looks: Looks = {
         name: {"color": colour, "marker": marker, "ms": MARKER, "ls": ""}
         for name, colour, marker in zip(series, cycle(COLOURS), cycle(MARKERS))
     }

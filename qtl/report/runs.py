@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import pandas as pd
 
@@ -86,6 +87,16 @@ def source(runs: pd.DataFrame) -> "pd.Series[int]":
     vectors too, so only among these does another digest mean that a file was edited."""
     asked = runs.assign(asked=runs["changed"].map(input_overrides))
     return asked.groupby(["data", "model", "trees", "asked"]).ngroup()
+
+
+def has_teacher(runs: pd.DataFrame) -> "pd.Series[bool]":
+    named = runs["changed"].map(lambda changed: overrides(changed).get("recipe.extra_pairs"))
+    return named.notna() & (named != "null") | named.isna() & (runs["recipe"] == "distilled")
+
+
+def as_typed(run: "pd.Series[Any]", axes: Collection[str]) -> str:
+    """These choices of a run, then its other overrides, which include any unusual trees."""
+    return " ".join([*(f"{axis}={run[axis]}" for axis in axes), run["changed"]]).strip()
 
 
 def with_one_baseline(runs: pd.DataFrame) -> pd.DataFrame:

@@ -32,7 +32,7 @@ def choose_data(runs: pd.DataFrame, wanted: str | None) -> str:
 def choose_sweep(runs: pd.DataFrame, wanted: str) -> str:
     """A sweep's name, from itself, the sweep's folder or `last`."""
     asked_by = _sweeps(runs)
-    if wanted == "last" and asked_by.iloc[-1]:
+    if wanted == "last" and len(runs) and asked_by.iloc[-1]:
         return str(asked_by.iloc[-1][-1])
     names, name = sorted({name for names in asked_by for name in names}), PurePath(wanted).name
     require(name in names, f"No sweep is named {wanted!r}. The latest: {', '.join(names[-5:])}.")
@@ -65,7 +65,7 @@ class Selection:
         self.runs = self.runs.loc[wanted]
 
     def keep_with(self, metrics: Sequence[str]) -> None:
-        figures = self.runs.reindex(columns=metrics).astype(float)
+        figures = self.runs.reindex(columns=list(metrics)).astype(float)
         self.keep(figures.abs().lt(np.inf).all(axis=1), "without a full set of metrics")
 
     def keep_data(self, name: str) -> None:
@@ -83,19 +83,19 @@ class Selection:
         self.keep(changed == stock, "with changed hyperparameters or inputs")
 
     def keep_latest_contents(self) -> None:
-        latest = _like_latest(
+        latest = like_latest(
             self.runs.assign(source=source(self.runs)), ["source"], ["data_digest"]
         )
         self.keep(latest, "on other contents of the data set")
-        latest = _like_latest(self.runs, ["data", *CONFIGURATION], ["inputs"])
+        latest = like_latest(self.runs, ["data", *CONFIGURATION], ["inputs"])
         self.keep(latest, "on other extra pairs")
 
     def keep_latest_version(self, configuration: list[str]) -> None:
         """Keep each configuration's latest code and option files, and one run for each seed."""
         # The recipe's name says how it treats the matrices, and to full precision it is all one.
         options = [name for name in hyperparameters(self.runs) if name != "recipe.matrices"]
-        self.keep(_like_latest(self.runs, configuration, ["code"]), "from other code")
-        self.keep(_like_latest(self.runs, configuration, ["code", *options]), "from other defaults")
+        self.keep(like_latest(self.runs, configuration, ["code"]), "from other code")
+        self.keep(like_latest(self.runs, configuration, ["code", *options]), "from other defaults")
         self.keep(~self.runs.duplicated([*configuration, "seed"], keep="last"), "repeating a seed")
 
     def __str__(self) -> str:
@@ -104,7 +104,7 @@ class Selection:
         return f"{used} Left out: {reasons}." if reasons else used
 
 
-def _like_latest(runs: pd.DataFrame, group: list[str], alike: list[str]) -> "pd.Series[bool]":
+def like_latest(runs: pd.DataFrame, group: list[str], alike: list[str]) -> "pd.Series[bool]":
     """Whether each run agrees in the columns `alike` with the last run of its group."""
     kind = runs.groupby(alike, dropna=False).ngroup()
     return kind == kind.groupby(runs.groupby(group, dropna=False).ngroup()).transform("last")

@@ -32,7 +32,7 @@ def write_mlflow_model(folder: Path, model_file: Path, run_id: str) -> None:
         "env": {"virtualenv": "python_env.yaml"},
         "python_version": python,
     }
-    signature = ModelSignature(params=ParamSchema([ParamSpec("trees", "string", "")]))  # type: ignore[arg-type]
+    signature = ModelSignature(params=ParamSchema([ParamSpec("trees", "string", "")]))
     model = Model("model", run_id, flavors={"python_function": flavor}, signature=signature)
     model.save(folder / "MLmodel")
 

@@ -2,13 +2,13 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Run, RunTag, ViewType
+from mlflow.entities import Experiment, Metric, Run, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 from qtl.tracking import database
@@ -134,6 +134,12 @@ class Store:
             ]
             tags = [RunTag("sweeps", " ".join(sweeps[-SWEEPS_KEPT:])), now]
             self.client.log_batch(run.run_id, tags=tags)
+
+    @explained()
+    def add_metrics(self, run_id: str, metrics: Mapping[str, float]) -> None:
+        """Give a finished run scores that were measured later."""
+        now = int(time.time() * 1000)
+        self.client.log_batch(run_id, [Metric(key, x, now, 0) for key, x in metrics.items()])
 
     def adopt(self, run: Run, sweep: str) -> None:
         self.ask_again([Finished.of(run)], sweep)

@@ -25,7 +25,7 @@ seeds, not the choice of test pairs."""
 def outcome(gap: Gap) -> str:
     if gap.seeds < 2:
         return ONE_SEED if gap.seeds else MISSING
-    return NOISE if abs(gap.mean) <= gap.margin else FOR if gap.mean > 0 else AGAINST
+    return NOISE if not gap.is_clear else FOR if gap.mean > 0 else AGAINST
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,4 @@ def _cell(gap: Gap) -> str:
 
 def _name(cell: Cell) -> str:
     model, quant, layernorm = cell
-    return f"{MODELS[model]} {quant_title(quant)}" + (
-        " with LayerNorm" if layernorm == "on" else ""
-    )
+    return f"{MODELS[model]} {quant_title(quant)}" + " with LayerNorm" * (layernorm == "on")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from qtl.report.pages import Files
 from qtl.report.plots import Panel, Point, against_size, in_rows
-from qtl.report.studies.study.published import MODELS, quant_title
+from qtl.report.studies.study.published import MODELS, short_title
 
 RECIPES = {"paper": "paper: quantized matrices frozen", "standard": "standard: matrices trained"}
 NORMS = {"off": "without LayerNorm", "on": "with LayerNorm (LN)"}
@@ -45,7 +45,7 @@ def against_cell_size(cells: pd.DataFrame, subject: str) -> Files:
 
 
 def _name(cell: "pd.Series[Any]") -> str:
-    return quant_title(cell["quant"]) + (" + LN" if cell["layernorm"] == "on" else "")
+    return short_title(cell["quant"], cell["layernorm"])
 
 
 def _point(cell: "pd.Series[Any]", series: str) -> Point:

@@ -25,3 +25,7 @@ def best_quantized_pearson() -> float:
 def quant_title(quant: str) -> str:
     """One of the study's quantizers, as it writes them."""
     return "full precision" if quant == "none" else quant.upper()
+
+
+def short_title(quant: str, layernorm: str) -> str:
+    return quant_title(quant) + " + LN" * (layernorm == "on")
