@@ -45,6 +45,14 @@ class Tree:
             ) from None
         _check(len(self.words), self.parents)
 
+    @classmethod
+    def unchecked(cls, words: tuple[str, ...], parents: tuple[int, ...]) -> "Tree":
+        """For makers whose trees are well formed by construction: checking outlasts scoring."""
+        tree = object.__new__(cls)
+        object.__setattr__(tree, "words", words)
+        object.__setattr__(tree, "parents", parents)
+        return tree
+
 
 def _check(words: int, parents: tuple[int, ...]) -> None:
     nodes = len(parents)

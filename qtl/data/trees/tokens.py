@@ -12,12 +12,28 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u00ad\u200e\u200f\u2060\ufe0f\ufeff", "")
     | {"…": "...", "\u200b": " "}
 )
+_ABBREVIATIONS = (
+    "mr",
+    "mrs",
+    "ms",
+    "dr",
+    "prof",
+    "jr",
+    "sr",
+    "st",
+    "vs",
+    "etc",
+    "inc",
+    "corp",
+    "ltd",
+)
+_SPECIAL = {*_ABBREVIATIONS, "cannot"}
 _CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
 _TOKEN = re.compile(
     rf"""
       https?://\S*[\w/]
     | (?:[a-z]\.){{2,}}(?!\w)                               # U.S.  p.m.
-    | (?:mrs?|ms|dr|prof|jr|sr|st|vs|etc|inc|corp|ltd)\.(?!\w)
+    | (?:{"|".join(_ABBREVIATIONS)})\.(?!\w)
     | can(?=not\b)
     | {_CLITIC}
     | \w(?:(?!{_CLITIC})(?:\w|[-'./&@·״]\w|(?<=\d)[,:]\d))*+  # t-shirt  o'clock  1,000.5
@@ -37,8 +53,12 @@ def tokenize(text: str) -> list[str]:
     """The words and punctuation of a text in any script that is written with spaces."""
     words = []
     for chunk in plain(text).split():
-        if chunk.isalpha() and chunk.lower() != "cannot":
+        if chunk.isalpha() and (len(chunk) != 6 or chunk.lower() != "cannot"):
             words.append(chunk)
+        elif (
+            chunk[-1] in ".,?!" and (word := chunk[:-1]).isalpha() and word.lower() not in _SPECIAL
+        ):
+            words += word, chunk[-1]
         elif chunk.isascii():
             words += _TOKEN.findall(chunk)
         else:

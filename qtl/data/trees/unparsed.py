@@ -21,7 +21,7 @@ class Unparsed(TreeMaker):
         for index, text in enumerate(texts):
             words = tokenize(text)
             check_length(len(words), index)
-            trees.append(Tree(words, self.parents(len(words), shape)))
+            trees.append(Tree.unchecked(tuple(words), self.parents(len(words), shape)))
         return trees
 
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 import pytest
 
-from qtl.data.tree import MAX_WORDS, Shape
+from qtl.data.tree import MAX_WORDS, Shape, Tree
 from qtl.data.trees import Balanced, Chain, Given, Stanza, TextError, maker_for
 from qtl.errors import QtlError
 from tests.data.trees.nested import nested
@@ -39,6 +39,8 @@ def test_trees_follow_their_definition_up_to_the_limit(maker, shape, definition)
     assert [*map(nested, trees)] == [*map(definition, sentences)]
     (longest,) = maker.parse(["word " * MAX_WORDS], shape)
     assert len(longest.parents) == shape.nodes(MAX_WORDS)
+    for tree in (*trees, longest):  # these makers skip the constructor's checks
+        assert Tree(tree.words, tree.parents) == tree
 
 
 @pytest.mark.parametrize("maker", [Balanced(), Chain(), Stanza()])
