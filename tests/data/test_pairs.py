@@ -206,6 +206,10 @@ def test_an_ambiguous_file_names_the_setting_that_settles_it(contents, message, 
     assert unscored(contents, **setting) == pairs
 
 
+def test_a_title_over_no_header_can_be_named_as_the_header():
+    assert rows_of(read("# Exported today\n" + delimited(ROWS), header=1)) == ROWS
+
+
 def test_one_stray_byte_does_not_change_how_the_rest_is_read():
     with pytest.raises(QtlError, match="line 3: the file mixes encodings"):
         unscored("a,b\ncafé,dog\n".encode() + "man’s,dog\n".encode("cp1252"))

@@ -112,7 +112,7 @@ class LayoutFinder(NamedTuple):
                 require(
                     column in known
                     or plain_name(name).startswith("label")
-                    or holds_numbers(sample, column),
+                    or not _holds_phrases(sample, column),
                     f"{self.path}, line {header.line}: {header.text(layout.sentences[0])!r} may "
                     f"hold single sentences, or go with {name!r}. "
                     f"{self.dialect.naming(self.wanted)}",

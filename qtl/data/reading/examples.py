@@ -111,7 +111,7 @@ class ExampleFile:
         raise QtlError(f"{self.header[self._split]!r} is {text[:40]!r}, not train, dev or test")
 
     def _names(self, header: Row) -> list[str]:
-        names = [header.text(column) for column in range(len(header.cells))]
+        names = [*map(header.text, range(max(len(header.cells), 1 + max(self.layout.columns))))]
         while len(names) > 1 + max(self.layout.columns) and not names[-1]:
             names.pop()
         return names
