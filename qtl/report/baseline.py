@@ -26,11 +26,13 @@ def differences(
 ) -> list[dict[str, Any]]:
     """For each row, in the order of its keys, the gaps to its baseline on dev and on test."""
     runs = runs.assign(kind=_kinds(runs, against))
+    runs = runs[[*dict.fromkeys([*keys, "seed", "kind", *SPLITS.values()])]]  # narrow is quick
     is_baseline = (runs[list(against)] == pd.Series(against)).all(axis=1)
-    baselines = runs[is_baseline]
+    baselines = dict(iter(runs[is_baseline].groupby("kind")))
+    none = runs[:0]
     rows: list[dict[str, Any]] = []
     for _, row in runs.groupby(keys):
-        baseline = baselines[baselines["kind"] == row["kind"].iloc[0]]
+        baseline = baselines.get(row["kind"].iloc[0], none)
         unlike = [key for key in keys if key != "seed" and baseline[key].nunique() > 1]
         require(
             not unlike,
@@ -39,9 +41,7 @@ def differences(
         )
         cells: dict[str, Any] = {}
         for split, score in SPLITS.items():
-            gap = Gap.between(row, baseline, score)
-            if is_baseline[row.index[0]]:
-                gap = Gap(gap.differences[:0])
+            gap = Gap([]) if is_baseline[row.index[0]] else Gap.between(row, baseline, score)
             cells[split] = "baseline" if is_baseline[row.index[0]] else str(gap)
             cells |= gap.figures(split)
         rows.append(cells | {"paired_seeds": gap.seeds})

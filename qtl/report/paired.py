@@ -1,9 +1,13 @@
 """The difference between two configurations, seed by seed, with its interval."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean, stdev
 
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 from qtl.report.formats import MISSING
 
@@ -16,13 +20,13 @@ t interval in brackets. It is within the noise when that interval holds zero."""
 class Gap:
     """How far one configuration is ahead of another. Prints as `+0.0023 (-0.0058 to +0.0104)`."""
 
-    differences: "pd.Series[float]"
+    differences: Sequence[float]
 
     @staticmethod
     def between(ahead: pd.DataFrame, behind: pd.DataFrame, metric: str) -> "Gap":
         """From the runs of each, over the seeds that both have."""
-        ours, theirs = (runs.set_index("seed")[metric] for runs in (ahead, behind))
-        return Gap((ours - theirs).dropna())
+        ours, theirs = (dict(zip(r["seed"], r[metric], strict=True)) for r in (ahead, behind))
+        return Gap([ours[seed] - theirs[seed] for seed in sorted(ours.keys() & theirs.keys())])
 
     @property
     def seeds(self) -> int:
@@ -30,12 +34,15 @@ class Gap:
 
     @property
     def mean(self) -> float:
-        return float(self.differences.mean())
+        return fmean(self.differences) if self.seeds else math.nan
 
-    @property
+    @cached_property
     def margin(self) -> float:
         """Half the width of the mean's Student's t interval. NaN for fewer than two seeds."""
-        return float(stats.t.ppf((1 + CONFIDENCE) / 2, self.seeds - 1) * self.differences.sem())
+        if self.seeds < 2:
+            return math.nan
+        t = float(stdtrit(self.seeds - 1, (1 + CONFIDENCE) / 2))
+        return t * stdev(self.differences) / math.sqrt(self.seeds)
 
     @property
     def interval(self) -> tuple[float, float]:

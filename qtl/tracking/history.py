@@ -5,14 +5,13 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 from mlflow import MlflowClient
-from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 
 from qtl.cache import cache_dir
 from qtl.errors import QtlError, require
 from qtl.tracking.connection import connect, explained, store_exists
-from qtl.tracking.metrics import unpack
-from qtl.tracking.store import MODEL_FILE, Store
+from qtl.tracking.runs import MODEL_FILE, StoredRun
+from qtl.tracking.store import Store
 
 TAGS = ("sweep", "sweeps", "signature", "code", "data_digest", "inputs", "changed")
 
@@ -20,22 +19,21 @@ TAGS = ("sweep", "sweeps", "signature", "code", "data_digest", "inputs", "change
 def load_runs() -> pd.DataFrame:
     """A row for each run, failed and deleted ones too, with `params.*` and `metrics.*` columns."""
     store = Store.existing()
-    rows = [_row(run) for run in store.runs(view=ViewType.ALL)] if store else []
+    rows = [_row(run) for run in store.runs()] if store else []
     columns = ["run_id", "status", "deleted", "start_time", "last_asked", *TAGS]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=columns)
 
 
-def _row(run: Run) -> dict[str, object]:
-    tags = run.data.tags
+def _row(run: StoredRun) -> dict[str, object]:
     return {
-        "run_id": run.info.run_id,
-        "status": run.info.status,
-        "deleted": run.info.lifecycle_stage == "deleted",
-        "start_time": run.info.start_time,
-        "last_asked": int(tags.get("last_asked", run.info.start_time)),
-        **{tag: tags.get(tag, "") for tag in TAGS},
-        **{f"params.{key}": value for key, value in run.data.params.items()},
-        **{f"metrics.{key}": value for key, value in unpack(run.data.metrics, tags).items()},
+        "run_id": run.run_id,
+        "status": run.status,
+        "deleted": run.deleted,
+        "start_time": run.start_time,
+        "last_asked": int(run.tags.get("last_asked", run.start_time)),
+        **{tag: run.tags.get(tag, "") for tag in TAGS},
+        **{f"params.{key}": value for key, value in run.params.items()},
+        **{f"metrics.{key}": value for key, value in run.metrics.items()},
     }
 
 

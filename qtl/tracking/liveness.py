@@ -5,7 +5,8 @@ import socket
 import time
 
 import psutil
-from mlflow.entities import Run
+
+from qtl.tracking.runs import StoredRun
 
 SILENCE_SECONDS = 3600  # a run on another host that ends no epoch for this long is taken for dead
 
@@ -16,9 +17,9 @@ def heartbeat_tags() -> dict[str, str]:
     return {"host": socket.gethostname(), "pid": str(os.getpid()), "heartbeat": str(now)}
 
 
-def is_abandoned(run: Run) -> bool:
-    tags = run.data.tags
-    heartbeat = float(tags.get("heartbeat", run.info.start_time / 1000))
+def is_abandoned(run: StoredRun) -> bool:
+    tags = run.tags
+    heartbeat = float(tags.get("heartbeat", run.start_time / 1000))
     if tags.get("host") != socket.gethostname():
         return time.time() - heartbeat > SILENCE_SECONDS
     try:

@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from json import dumps
@@ -17,9 +17,9 @@ from qtl.tracking.connection import check_server, explained
 from qtl.tracking.liveness import heartbeat_tags
 from qtl.tracking.metrics import major, pack
 from qtl.tracking.pyfunc import write_mlflow_model
-from qtl.tracking.store import FILES_TAG, MODEL_FILE, Store
+from qtl.tracking.runs import FILES_TAG, MODEL_FILE
+from qtl.tracking.store import Store
 
-LOG_FILE = "run.log"  # still being written, so it stays in the folder
 MAX_TAG = 5000
 REASON_TAGS = ("error", "mlflow.note.content")  # the UI shows the second as the run's description
 
@@ -59,13 +59,12 @@ class Recording:
         """Log a file or a folder, which must stay until the record ends."""
         self._later(lambda: self._client.log_artifact(self.run_id, str(path)))
 
-    def finish(self, folder: Path, metrics: Mapping[str, float]) -> None:
-        """Log the result: its metrics, the files in its folder, and its model as MLflow's."""
-        files = [p for p in sorted(folder.iterdir()) if p.name[0] != "." and p.name != LOG_FILE]
+    def finish(self, folder: Path, metrics: Mapping[str, float], names: Collection[str]) -> None:
+        """Log the result: its metrics, these files of its folder, and its model as MLflow's."""
         shown, tags = pack(metrics)
-        self._log(shown, tags | {FILES_TAG: dumps([path.name for path in files])})
-        for path in files:
-            self.file(path)
+        self._log(shown, tags | {FILES_TAG: dumps(sorted(names))})
+        for name in names:
+            self.file(folder / name)
         self._later(lambda: self._log_model(folder / MODEL_FILE))
 
     def end(self, status: str, reason: str = "") -> None:

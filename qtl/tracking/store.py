@@ -16,31 +16,14 @@ from qtl.tracking.address import database_file, experiment_name, store_uri
 from qtl.tracking.connection import check_server as check_server
 from qtl.tracking.connection import connect, explained, store_exists
 from qtl.tracking.liveness import is_abandoned
-from qtl.tracking.metrics import unpack
+from qtl.tracking.runs import StoredRun, read_runs
 
-MODEL_FILE = "model.safetensors"
-FILES_TAG = "files"
-BASIC_FILES = ["config.yaml", "metrics.json", "predictions.tsv", MODEL_FILE]  # without that tag
 SWEEPS_KEPT = 50  # in a run's `sweeps` tag, which has a limited length
 PAGE = 1000
 RUNS_PER_QUERY = 8  # reading this many runs takes about as long as one search
 
 
-@dataclass(frozen=True)
-class Finished:
-    """A run that has a result."""
-
-    run_id: str
-    metrics: dict[str, float]
-    tags: dict[str, str]
-
-    @staticmethod
-    def of(run: Run) -> "Finished":
-        return Finished(run.info.run_id, unpack(run.data.metrics, run.data.tags), run.data.tags)
-
-    @property
-    def files(self) -> list[str]:
-        return json.loads(self.tags[FILES_TAG]) if FILES_TAG in self.tags else BASIC_FILES
+Finished = StoredRun
 
 
 @dataclass(frozen=True)
@@ -70,9 +53,9 @@ class Store:
         experiment = client.get_experiment_by_name(experiment_name())
         return Store(client, experiment.experiment_id) if experiment else None
 
-    def runs(
+    def search(
         self, where: str = "", view: int = ViewType.ACTIVE_ONLY, page_size: int = PAGE
-    ) -> Iterator[Run]:
+    ) -> Iterator[StoredRun]:
         """The runs that meet an MLflow filter, newest first, from every page."""
         token = None
         while True:
@@ -80,43 +63,58 @@ class Store:
                 page = self.client.search_runs(
                     [self.experiment_id], where, view, min(page_size, PAGE), page_token=token
                 )
-            yield from (run for run in page if "signature" in run.data.tags)
+            yield from (StoredRun.of(run) for run in page if "signature" in run.data.tags)
             if not (token := page.token):
                 return
 
-    def finished(self, signatures: Collection[str] | None = None) -> dict[str, Finished]:
-        """The newest finished run of each of these signatures that has one.
+    @explained()
+    def runs(self) -> list[StoredRun]:
+        """Every run, newest first, failed and deleted ones too."""
+        if file := database_file(store_uri()):
+            return read_runs(file, self.experiment_id, None)
+        return list(self.search(view=ViewType.ALL))
 
-        MLflow cannot search for a list of tags. So this reads the newest runs for as long as a
-        search for each signature would take, and only then searches for those still missing.
-        """
+    @explained()
+    def finished(self, signatures: Collection[str] | None = None) -> dict[str, StoredRun]:
+        """The newest finished run of each of these signatures that has one."""
         if signatures is None:
-            return {r.data.tags["signature"]: r for r in reversed(list(self.runs("attributes.status = 'FINISHED'")))}  # type: ignore[misc]  # noqa: E501  # fmt: skip
-        done, missing, found = "attributes.status = 'FINISHED'", set(signatures), {}
+            done = self.client.search_runs([self.experiment_id], "attributes.status = 'FINISHED'")
+            return {run.data.tags["signature"]: run for run in reversed(done)}
+        if file := database_file(store_uri()):
+            runs = reversed(read_runs(file, self.experiment_id, set(signatures)))
+            return {
+                r.tags["signature"]: r for r in runs if r.status == "FINISHED" and not r.deleted
+            }
+        return self._search_finished(set(signatures))
+
+    def _search_finished(self, missing: set[str]) -> dict[str, StoredRun]:
+        """MLflow cannot search for a list of tags. So this reads the newest runs for as long as a
+        search for each signature would take, and only then searches for those still missing."""
+        done, found = "attributes.status = 'FINISHED'", {}
         budget = RUNS_PER_QUERY * len(missing)
-        for read, run in enumerate(self.runs(done, page_size=budget + 1), start=1):
-            if (signature := run.data.tags["signature"]) in missing:
+        for read, run in enumerate(self.search(done, page_size=budget + 1), start=1):
+            if (signature := run.tags["signature"]) in missing:
                 missing.remove(signature)
-                found[signature] = Finished.of(run)
+                found[signature] = run
             if not missing or read > budget:
                 break
         else:
             return found
         for signature in missing:
-            alike = self.runs(f"{done} AND tags.signature = '{signature}'", page_size=1)
+            alike = self.search(f"{done} AND tags.signature = '{signature}'", page_size=1)
             if newest := next(alike, None):
-                found[signature] = Finished.of(newest)
+                found[signature] = newest
         return found
 
     @explained()
-    def has_files(self, run: Finished) -> bool:
+    def has_files(self, run: StoredRun) -> bool:
         """Whether all the files of the run are still in the store."""
         return set(run.files) <= {file.path for file in self.client.list_artifacts(run.run_id)}
 
     @explained()
     def fetch(self, run_id: str, folder: Path) -> bool:
         """Put the files of a finished run into `folder`. If any is gone, put none."""
-        run = Finished.of(self.client.get_run(run_id))
+        run = StoredRun.of(self.client.get_run(run_id))
         if not self.has_files(run):
             return False
         for name in run.files:
@@ -124,13 +122,12 @@ class Store:
         return True
 
     @explained()
-    def ask_again(self, runs: Iterable[Finished], sweep: str) -> None:
+    def ask_again(self, runs: Iterable[StoredRun], sweep: str) -> None:
         """List earlier runs among those of a sweep that skipped them. Tables now prefer them."""
         now = RunTag("last_asked", str(int(time.time() * 1000)))
         for run in runs:
-            sweeps = [
-                *(name for name in run.tags.get("sweeps", "").split() if name != sweep),
-                sweep,
+            sweeps = [name for name in run.tags.get("sweeps", "").split() if name != sweep] + [
+                sweep
             ]
             tags = [RunTag("sweeps", " ".join(sweeps[-SWEEPS_KEPT:])), now]
             self.client.log_batch(run.run_id, tags=tags)
@@ -142,7 +139,7 @@ class Store:
         self.client.log_batch(run_id, [Metric(key, x, now, 0) for key, x in metrics.items()])
 
     def adopt(self, run: Run, sweep: str) -> None:
-        self.ask_again([Finished.of(run)], sweep)
+        self.ask_again([StoredRun.of(run)], sweep)
 
     def save_view(self, sweep: str, params: Iterable[str], metrics: Sequence[str]) -> None:
         state = {
@@ -163,13 +160,13 @@ class Store:
         """End the runs that claim to be running, but whose process or sweep is gone."""
         dead = [
             run
-            for run in self.runs("attributes.status = 'RUNNING'")
-            if run.data.tags.get("sweep", "") == ended_sweep or is_abandoned(run)
+            for run in self.search("attributes.status = 'RUNNING'")
+            if run.tags.get("sweep", "") == ended_sweep or is_abandoned(run)
         ]
         for run in dead:
             # It may have finished since the search.
-            if self.client.get_run(run.info.run_id).info.status == "RUNNING":
-                self.client.set_terminated(run.info.run_id, "KILLED")
+            if self.client.get_run(run.run_id).info.status == "RUNNING":
+                self.client.set_terminated(run.run_id, "KILLED")
         return len(dead)
 
 

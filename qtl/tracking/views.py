@@ -25,7 +25,7 @@ def save_view(
     `params` and `metrics` are the columns, and the first of `metrics` ranks the runs.
     """
     of_sweep = f"tags.sweeps LIKE '%{sweep}%'"
-    failed = next(store.runs(f"{of_sweep} AND attributes.status = 'FAILED'", page_size=1), None)
+    failed = next(store.search(f"{of_sweep} AND attributes.status = 'FAILED'", page_size=1), None)
     state = {
         "searchFilter": of_sweep,
         **_table(params, metrics, with_reasons=failed is not None),

@@ -1,6 +1,5 @@
 import re
 
-import pandas as pd
 import pytest
 from scipy import stats
 
@@ -62,7 +61,7 @@ def test_a_claim_does_not_hold_on_part_of_its_cells(history):
     [([0.01, 0.02], "noise"), ([0.01, 0.02, 0.015], "for"), ([-0.01, -0.012, -0.011], "against")],
 )
 def test_the_margin_is_that_of_a_t_test(differences, expected):
-    gap = Gap(pd.Series(differences))
+    gap = Gap(differences)
     low, high = stats.ttest_1samp(differences, 0).confidence_interval(0.95)
     assert gap.interval == pytest.approx((low, high))
     assert outcome(gap) == expected

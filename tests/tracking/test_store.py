@@ -7,10 +7,11 @@ import time
 import pytest
 
 from qtl.errors import QtlError
+from qtl.tracking.connection import check_server
 from qtl.tracking.history import load_runs, model_file
 from qtl.tracking.liveness import SILENCE_SECONDS, heartbeat_tags
 from qtl.tracking.recording import record
-from qtl.tracking.store import Store, check_server
+from qtl.tracking.store import Store
 
 
 @pytest.fixture(scope="module")
@@ -57,15 +58,15 @@ def test_a_run_ends_as_its_block_does(store, error, status):
     with pytest.raises(error), record("a run", {}, {"signature": "s"}):
         raise error("why")
     assert list(load_runs().status) == [status]
-    assert not store.finished()
+    assert not store.finished(["s"])
 
 
 def test_a_deleted_run_is_not_finished_and_a_deleted_experiment_starts_afresh(store):
     with record("a run", {}, {"signature": "s"}) as run:
         pass
-    assert list(store.finished()) == ["s"]
+    assert list(store.finished(["s", "t"])) == ["s"]
     store.client.delete_run(run.run_id)
-    assert not store.finished()
+    assert not store.finished(["s"])
     assert list(load_runs().deleted) == [True]
     store.client.delete_experiment(store.experiment_id)
     with record("again", {}, {"signature": "t"}):

@@ -91,7 +91,9 @@ def claims_page(by_recipe: dict[str, pd.DataFrame], title: str) -> Files:
     verdicts, evidence = [], []
     for number, claim in enumerate(claims(), start=1):
         gaps = {
-            RECIPES[recipe]: [Gap((scores[a] - scores[b]).dropna()) for a, b in claim.comparisons]
+            RECIPES[recipe]: [
+                Gap([*(scores[a] - scores[b]).dropna()]) for a, b in claim.comparisons
+            ]
             for recipe, scores in pearson.items()
         }
         heading = f"{number}. {claim.text}"
