@@ -2,7 +2,9 @@
 
 import sys
 
+from qtl.cli import command
 from qtl.tracking.ui import serve
 
 if __name__ == "__main__":
-    serve(sys.argv[1:])
+    with command():
+        serve(sys.argv[1:])
