@@ -17,7 +17,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from qtl.data.source import Corpus, GivenTrees, Source, WordVectors, made_examples
+from qtl.data.pairs import PairsFile
+from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
 from qtl.errors import require
 
@@ -112,7 +113,7 @@ class Demo(Source):
             (line, tuple(sentence.text for sentence in sentences), target)
             for line, (sentences, target) in enumerate(self._examples, start=1)
         )
-        train, dev, test = (made_examples(Path("demo"), [*islice(rows, n)]) for n in self._sizes)
+        train, dev, test = (PairsFile.of(Path("demo"), islice(rows, n)) for n in self._sizes)
         if labels := TASKS[self.task].labels:
             return Corpus.labelled((train, dev, test), labels)
         return Corpus(train, dev, test, (1.0, 5.0))

@@ -116,7 +116,7 @@ def _labelled(splits: dict[str, PairsFile]) -> Corpus:
             if label not in known:
                 raise QtlError(f"{file.path}, line {line}: training never saw the label {label!r}")
     log.info(
-        "%s has labels, so this trains a classifier of %s, with %d labels: %s.",
+        "%s has labels, so this trains a classifier of %s, with %d labels: %s",
         train.path,
         "pairs" if train.right else "single sentences",
         len(labels),

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,15 @@ class PairsFile:
     lines: tuple[int, ...]
     labels: tuple[str, ...] = ()  # one for each example, in place of the scores
     splits: tuple[str, ...] = ()  # train, dev or test for each, if the file says so
+
+    @classmethod
+    def of(cls, path: Path, examples: Iterable[tuple[int, Sequence[str], float | str]]) -> Self:
+        """From each example's line, sentences, and score or label. The lines serve as ids."""
+        lines, texts, targets = zip(*examples, strict=True)
+        left = tuple(sentences[0] for sentences in texts)
+        right = tuple(text for sentences in texts for text in sentences[1:])
+        scores, labels = ((), targets) if isinstance(targets[0], str) else (targets, ())
+        return cls(path, tuple(map(str, lines)), left, right, np.array(scores), lines, labels)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -74,13 +84,10 @@ def read_examples(
         )
     ids = tuple(file.id(rows[place]) or str(place + 1) for place in kept)
     rows = [rows[place] for place in kept]
-    left, right, *_ = *zip(*file.each(file.sentences, rows), strict=True), ()
-    scores = np.array([target for target in targets if isinstance(target, float)])
-    labels = tuple(target for target in targets if isinstance(target, str))
+    lines, texts = (row.line for row in rows), file.each(file.sentences, rows)
+    examples = zip(lines, texts, (target for target in targets if target is not None), strict=True)
     splits = tuple(filter(None, file.each(file.split, rows)))
-    return PairsFile(
-        file.path, ids, left, right, scores, tuple(r.line for r in rows), labels, splits
-    )
+    return replace(PairsFile.of(file.path, examples), ids=ids, splits=splits)
 
 
 def write_pairs(

@@ -1,12 +1,13 @@
 """SICK (Marelli et al. 2014), with reference parses and the GloVe 840B vectors of its words."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from qtl.data.download import GITHUB, Download, read_lines
-from qtl.data.pairs import PairsFile, read_pairs
+from qtl.data.pairs import PairsFile, read_examples
+from qtl.data.reading.dialect import Dialect, Task, Wanted
 from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
 
@@ -64,15 +65,12 @@ class SickEntailment(Sick):
     name = "sick_entailment"
 
     def corpus(self) -> Corpus:
-        splits = map(_with_judgments, _splits(FILES.fetch()).values())
+        splits = _splits(FILES.fetch(), "labels").values()
         return Corpus.labelled(splits, ("CONTRADICTION", "ENTAILMENT", "NEUTRAL"))
 
 
-def _splits(folder: Path) -> dict[str, PairsFile]:
-    return {split: read_pairs(folder / name) for split, name in ORIGINALS.items()}
-
-
-def _with_judgments(pairs: PairsFile) -> PairsFile:
-    rows = read_lines(pairs.path)
-    labels = tuple(rows[line - 1].split()[-1] for line in pairs.lines)
-    return replace(pairs, scores=np.empty(0), labels=labels)
+def _splits(folder: Path, task: Task = "scores") -> dict[str, PairsFile]:
+    return {
+        split: read_examples(folder / name, Dialect(), Wanted(2, task))
+        for split, name in ORIGINALS.items()
+    }

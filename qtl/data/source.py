@@ -24,18 +24,6 @@ BUILT_IN_NAMES = (
 NodeLabels: TypeAlias = Mapping[str, tuple[int, ...]]
 
 
-# Its line, its one or two sentences, and its score or label.
-Example: TypeAlias = tuple[int, tuple[str, ...], float | str]
-
-
-def made_examples(path: Path, examples: Sequence[Example]) -> PairsFile:
-    """The examples that a built-in data set has read or generated. Their lines are their ids."""
-    lines, texts, targets = zip(*examples, strict=True)
-    left, right, *_ = *zip(*texts, strict=True), ()
-    scores, labels = ((), targets) if isinstance(targets[0], str) else (targets, ())
-    return PairsFile(path, tuple(map(str, lines)), left, right, np.array(scores), lines, labels)
-
-
 @dataclass(frozen=True, eq=False)
 class Corpus:
     """The three splits, still as text."""

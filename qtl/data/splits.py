@@ -24,9 +24,9 @@ def make_splits(files: Mapping[str, PairsFile]) -> dict[str, PairsFile]:
     marked = files["train"]
     for split in SPLITS[1:]:
         if splits["train"] is not marked and (count := marked.splits.count(split)):
-            use = "are the" if split not in files else "are left out, for a file holds the"
             if split not in files or files[split].path != marked.path:
-                log.info("%s: the %d rows marked so %s %s split.", marked.path, count, use, split)
+                use = f"give way to {files[split].path}" if split in files else "are that split"
+                log.info("%s: the %d rows marked as %s %s.", marked.path, count, split, use)
             splits.setdefault(split, _own_rows(marked, split))
 
     keys = _keys(splits["train"])
@@ -39,7 +39,7 @@ def make_splits(files: Mapping[str, PairsFile]) -> dict[str, PairsFile]:
     for split, part in splits.items():
         require(
             len(part) >= MIN_EXAMPLES,
-            f"{part.path}: too few different {_noun(part)}, which leaves {len(part)} for the "
+            f"{part.path}: too few different {_noun(marked)}, which leaves {len(part)} for the "
             f"{split} split. Each of the three splits needs at least {MIN_EXAMPLES}.",
         )
     return {split: replace(splits[split], splits=()) for split in SPLITS}

@@ -9,7 +9,8 @@ from zipfile import ZipFile
 
 from qtl.data.dataset import NO_LABEL
 from qtl.data.download import Download
-from qtl.data.source import SPLITS, Corpus, GivenOrBalanced, GivenTrees, Source, made_examples
+from qtl.data.pairs import PairsFile
+from qtl.data.source import SPLITS, Corpus, GivenOrBalanced, GivenTrees, Source
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import TreeMaker
 from qtl.data.trees.build import Bracket, binarize
@@ -43,7 +44,7 @@ class Sst(Source):
 
     def corpus(self) -> Corpus:
         splits = (
-            made_examples(
+            PairsFile.of(
                 Path(ARCHIVE, "trees", f"{split}.txt"),
                 [(s.line, (s.text,), self.labels[self.places[s.sentiments[-1]]]) for s in kept],
             )

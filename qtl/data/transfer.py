@@ -1,11 +1,8 @@
 """Text unlike the training data, to report how a model holds up. No model is chosen on it."""
 
-import csv
-from pathlib import Path
-
-from qtl.data.download import GITHUB, Download, read_lines
-from qtl.data.pairs import PairsFile
-from qtl.data.source import made_examples
+from qtl.data.download import GITHUB, Download
+from qtl.data.pairs import PairsFile, read_examples
+from qtl.data.reading.dialect import Dialect, Wanted
 
 DOMAINS = Download(
     "the SemEval domains",
@@ -22,28 +19,17 @@ BANKING77 = Download(
 
 def domains() -> dict[str, PairsFile]:
     """The pairs of `tweet-news`, `plagiarism` and `question-question` that are scored, 0 to 5."""
-    folder = DOMAINS.fetch()
-    paths = (folder / name for name in DOMAINS.checksums())
-    return {path.name.removesuffix(".test.tsv"): _scored(path) for path in paths}
+    folder, dialect = DOMAINS.fetch(), Dialect(columns=(2, 3, 1), header=0, skip_unscored=True)
+    return {
+        path.name.removesuffix(".test.tsv"): read_examples(path, dialect, Wanted(2, "scores"))
+        for path in map(folder.joinpath, DOMAINS.checksums())
+    }
 
 
 def banking77() -> tuple[PairsFile, PairsFile]:
     """10,003 training and 3,080 test questions, each labelled with one of 77 categories."""
-    folder = BANKING77.fetch()
-    return _labelled(folder / "train.csv"), _labelled(folder / "test.csv")
-
-
-def _scored(path: Path) -> PairsFile:
-    rows = enumerate((row.split("\t") for row in read_lines(path)), start=1)
-    return made_examples(
-        path,
-        [(line, (a.strip(), b.strip()), float(score)) for line, (score, a, b) in rows if score],
+    folder, wanted = BANKING77.fetch(), Wanted(1, "labels")
+    train, test = (
+        read_examples(folder / name, Dialect(), wanted) for name in ("train.csv", "test.csv")
     )
-
-
-def _labelled(path: Path) -> PairsFile:
-    with path.open(encoding="utf-8", newline="") as file:
-        rows = csv.DictReader(file)
-        return made_examples(
-            path, [(rows.line_num, (row["text"].strip(),), row["category"]) for row in rows]
-        )
+    return train, test
