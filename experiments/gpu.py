@@ -11,9 +11,9 @@ import torch
 import qtl
 from experiments.bench.machine import processor
 from experiments.bench.measure import table
-from qtl.nn.cells import CELLS
 from qtl.nn.quantizers import BWN
 
+CELLS = "childsum", "binary"
 DEVICES, SEEDS = ("cpu", "cuda"), range(3)
 SIZES = (150, 25), (150, 250), (600, 25), (600, 250)  # hidden, batch
 

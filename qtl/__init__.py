@@ -9,14 +9,32 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from qtl.data.tree import Tree
     from qtl.errors import QtlError
+    from qtl.nn.parts import Cell, Gates, Learned
     from qtl.nn.quantizers import Quantizer
     from qtl.runtime.model import load
     from qtl.training.run import train
     from qtl.training.settings import Model, Recipe, Settings
+    from qtl.training.weights import load_network
 
-__all__ = ["Model", "QtlError", "Quantizer", "Recipe", "Settings", "Tree", "load", "train"]
+__all__ = [
+    "Cell",
+    "Gates",
+    "Learned",
+    "Model",
+    "QtlError",
+    "Quantizer",
+    "Recipe",
+    "Settings",
+    "Tree",
+    "load",
+    "load_network",
+    "train",
+]
 
 _HOMES = {
+    "Cell": "nn.parts",
+    "Gates": "nn.parts",
+    "Learned": "nn.parts",
     "Model": "training.settings",
     "QtlError": "errors",
     "Quantizer": "nn.quantizers",
@@ -24,6 +42,7 @@ _HOMES = {
     "Settings": "training.settings",
     "Tree": "data.tree",
     "load": "runtime.model",
+    "load_network": "training.weights",
     "train": "training.run",
 }
 

@@ -23,7 +23,6 @@ def pytest_configure(config):
     if (mirror := os.environ.get("QTL_MIRROR")) and Path(mirror).is_dir():
         os.environ["QTL_MIRROR"] = str(Path(mirror).resolve())
     os.environ["QTL_CACHE"] = str(scratch / "cache")
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(scratch / "numba"))
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
     os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
 

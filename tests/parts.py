@@ -15,6 +15,9 @@ QUANTIZERS = {
     "tc": q.TernaryConnect(),
     "bwn": q.BWN(),
     "twn": q.TWN(),
+    "even3": q.Even(3),
+    "bwn_groups": q.BWN(group=8),
+    "twn_groups": q.TWN(group=7),
     "ttq": q.TTQ(),
     "absmean": q.AbsMean(),
     "lsq2": q.LSQ(2),
@@ -26,19 +29,22 @@ QUANTIZERS = {
     "tc_stochastic": q.StochasticTernaryConnect(),
 }
 NORMS = {"off": NoNorm(), "on": WeightNorm(), "activations": ActivationNorm()}
-VOCABULARY = Vocabulary("abcdef")
+VOCABULARY = Vocabulary(["a", "dog", "man", "is", "cat", "the"])
 SMALL_DEMO = Demo(train_pairs=50, dev_pairs=10, test_pairs=20, width=37)
 
 
 def small(cell="childsum", hidden=21, recipe=None, data=SMALL_DEMO, **choices):
     """A run of a few steps, whose sizes fill no whole vector."""
     recipe = Recipe(**{"epochs": 1} | (recipe or {}))
-    return Settings(model=Model(cell, hidden, head_hidden=11), recipe=recipe, data=data, **choices)
+    model = Model(cell, hidden, head_hidden=50 if data.task == "sentiment" else 11)
+    return Settings(model=model, recipe=recipe, data=data, **choices)
 
 
 def random_tree(shape, size, rng, form="any"):
     """Over few words, so that subtrees repeat. Nodes are numbered at random."""
-    words = rng.choices(VOCABULARY.words[:3] if rng.random() < 0.5 else "abcdefz", k=size)
+    words = rng.choices(
+        VOCABULARY.words[:3] if rng.random() < 0.5 else [*VOCABULARY.words, "zzz"], k=size
+    )
     parents = [0] * shape.nodes(size)
     if shape is Shape.DEPENDENCY:
         order = rng.sample(range(size), size)

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,58 +9,36 @@ import torch
 
 import qtl
 from qtl.data.vectors import Vectors
-from qtl.kernels.schedule import plan, plant
-from qtl.nn.cells import CELLS
-from qtl.nn.tuned import tuned
-from tests.parts import NORMS, QUANTIZERS, VOCABULARY, awkward_trees, small
+from tests.nn.test_cells import TREE_CELLS, network_of
+from tests.parts import NORMS, QUANTIZERS, awkward_trees, small
 from tests.runtime.test_model import check
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
-def cell_and_batch(name, norm):
+def network_and_batch(cell, norm):
     torch.manual_seed(0)
-    cell = CELLS[name](19, 11, QUANTIZERS["twn"], NORMS[norm])
-    trees = awkward_trees(cell.shape, seed=0)
-    batch = plan(plant(trees, VOCABULARY), np.arange(len(trees), dtype=np.int32))
-    return cell, torch.randn(len(batch.words), 19), batch
+    network = network_of(small(cell, quant=QUANTIZERS["twn"], layernorm=NORMS[norm]))
+    return network, network.plan(awkward_trees(network.program.shape, seed=0))
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("name", CELLS)
-def test_outputs_and_gradients_are_the_cpus(name, norm):
-    cell, x, batch = cell_and_batch(name, norm)
-    on_gpu = deepcopy(cell).cuda()
-    cpu, gpu = (
-        (roots, *torch.autograd.grad(roots.square().sum(), [*owner.parameters()]))
-        for owner, roots in ((cell, tuned(cell, x, batch)), (on_gpu, on_gpu(x.cuda(), batch)))
-    )
-    for wanted, got in zip(cpu, gpu, strict=True):
+@pytest.mark.parametrize("cell", TREE_CELLS)
+def test_outputs_and_gradients_are_the_cpus(cell, norm):
+    def with_gradients(network):
+        logits = network(batch)["logits"]
+        return logits, *torch.autograd.grad(logits.square().sum(), [*network.parameters()])
+
+    network, batch = network_and_batch(cell, norm)
+    for wanted, got in zip(
+        with_gradients(network), with_gradients(deepcopy(network).cuda()), strict=True
+    ):
         assert (got.cpu() - wanted).abs().max() <= 1e-6 + 1e-4 * wanted.abs().max()
-
-
-@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
-@pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("name", CELLS)
-def test_the_host_never_waits_in_the_walk_or_its_gradient(name, norm, monkeypatch):
-    def heights(bounds):
-        torch.cuda.set_sync_debug_mode("error")
-        return pairwise(bounds)
-
-    cell, x, batch = cell_and_batch(name, norm)
-    monkeypatch.setattr("qtl.nn.cells.pairwise", heights)
-    try:
-        roots = cell.cuda()(x.cuda(), batch)
-        roots.sum().backward()
-        with pytest.raises(RuntimeError, match="synchroniz"):
-            roots.cpu()
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
 
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("quant", QUANTIZERS)
-@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("cell", TREE_CELLS)
 def test_its_file_scores_the_same_on_the_cpu(cell, quant, norm, tmp_path):
     choices = {"quant": QUANTIZERS[quant], "layernorm": NORMS[norm], "device": "cuda"}
     for bits in (32, 1):

@@ -42,7 +42,7 @@ def fresh_process(code: str, *args: object, kernels: Path | None = None) -> Proc
     """Run Python code, which may print numbers. `kernels` moves the cache of compiled kernels."""
     # getrusage would not do for the peak: a child inherits its parent's.
     code += "\nimport time; print('END', time.time(), open('/proc/self/status').read())"
-    env = os.environ | ({"NUMBA_CACHE_DIR": str(kernels)} if kernels else {})
+    env = os.environ | ({"QTL_CACHE": str(kernels)} if kernels else {})
     start = time.time()
     output = subprocess.check_output(
         [sys.executable, "-c", code, *map(str, args)], env=env, text=True

@@ -1,1 +1,1 @@
-"""Numba kernels that CPU training and the runtime share. Nothing here imports torch."""
+"""The hand-written kernels, in Numba. They know no cell, and `qtl.engine.steps` calls them."""

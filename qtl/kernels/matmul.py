@@ -4,8 +4,9 @@ A walk multiplies by the same matrix at every height, often with a handful of ro
 rearranges the matrix in each of those calls; here it is cut into panels once a step.
 """
 
-from qtl.kernels.jit import Floats, inline, kernel
-from qtl.kernels.panels import PANEL, cut
+from qtl.engine.machine import PANEL, Floats
+from qtl.kernels.jit import inline, kernel
+from qtl.kernels.panels import cut
 from qtl.kernels.simd import Vector, element, load_wide, store_or_add, wide_zero
 
 _ROWS, _DEPTH = 96, 4096 // PANEL * 3 // 2  # blocks that stay in the L2 and L1 caches
@@ -30,7 +31,7 @@ def _tile(
 
 
 @kernel
-def matmul(start: int, stop: int, a: Floats, panels: Floats, out: Floats, add: bool) -> None:
+def matmul(start: int, stop: int, a: Floats, panels: Floats, out: Floats, add: int) -> None:
     """out[start:stop] = a[start:stop] @ panels, or += with `add`."""
     depth = min(a.shape[1], panels.shape[1])
     step = -(-depth // -(-depth // _DEPTH))
@@ -47,16 +48,15 @@ def matmul(start: int, stop: int, a: Floats, panels: Floats, out: Floats, add: b
                     else:
                         sums = _tile(2, row, last, a, panels, panel, block)
                     for n in range(min(6, last + 1 - row)):
-                        store_or_add(sums[n], out, row + n, panel * PANEL, add or k > 0)
+                        store_or_add(sums[n], out, row + n, panel * PANEL, add + k > 0)
 
 
 @kernel
 def weight_gradient(
-    x: Floats, d: Floats, first: int, columns: int, room: Floats, out: Floats
+    start: int, stop: int, out: Floats, x: Floats, d: Floats, scratch: Floats, add: int
 ) -> None:
-    """out[:, :, first : first + columns] = dᵀ x for each gate. `room` takes the panels of x."""
-    cut(x, columns, room)
+    """out[gate] = dᵀ x over these rows, or += with `add`. `scratch` takes the panels of x."""
+    cut(start, stop, x, scratch)
     width = d.shape[1] // len(out)
     for gate in range(len(out)):
-        part = out[gate, :, first : first + columns]
-        matmul(0, len(part), d[:, gate * width :].T, room, part, False)
+        matmul(0, out.shape[1], d[start:stop, gate * width :].T, scratch, out[gate], add)

@@ -9,22 +9,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from qtl.kernels.lowering import I32, Call, VectorType, constant, instruction
-from qtl.kernels.simd import FEATURES, LANES
+from qtl.engine.machine import BLOCK, FEATURES, I32, LANES
+from qtl.kernels.jit import Call, VectorType, constant, instruction
 
-ROWS = 4 * LANES  # a byte for each, in one register
 BASE = 64
 
-_BYTES, _TABLE = (ir.VectorType(ir.IntType(8), lanes) for lanes in (ROWS, 16))
-_COUNTS = VectorType(types.uint16, ROWS)
+_BYTES, _TABLE = (ir.VectorType(ir.IntType(8), lanes) for lanes in (BLOCK, 16))
+_COUNTS = VectorType(types.uint16, BLOCK)
 _NEEDS, _SHUFFLE = {8: ("+avx2", "avx2.pshuf.b"), 16: ("+avx512bw", "avx512.pshuf.b.512")}[LANES]
-
-
-@instruction(lambda byte: VectorType(types.float32, 8))
-def spread(call: Call) -> Any:
-    """`spread(byte)`: its eight bits as floats, the lowest first."""
-    bits = call.builder.bitcast(call.values[0], ir.VectorType(ir.IntType(1), 8))
-    return call.builder.uitofp(bits, call.result)
 
 
 @instruction(lambda vector: types.UniTuple(vector, 4))
@@ -32,13 +24,13 @@ def by_fours(call: Call) -> Any:
     """`by_fours(vector)`: four vectors. In the nth, each four lanes all have their nth's value."""
     picks = [[lane // 4 * 4 + n for lane in range(LANES)] for n in range(4)]
     parts = [call.pick(lanes, *call.values) for lanes in picks]
-    return call.context.make_tuple(call.builder, call.returns, parts)
+    return call.tuple_of(parts)
 
 
-@instruction(lambda array, *at: VectorType(types.uint8, 32))
-def load_tables(call: Call) -> Any:
-    """`load_tables(array, *at)`: the two tables of one byte."""
-    return call.builder.load(call.address(0, call.result), align=1)
+@instruction(lambda array, *at: VectorType(types.float32, BLOCK))
+def load_block(call: Call) -> Any:
+    """`load_block(array, *at)`: a float for each row of a block."""
+    return call.builder.load(call.address(0, call.result), align=4)
 
 
 @instruction(lambda: _COUNTS)
@@ -61,29 +53,29 @@ def look_up(call: Call) -> Any:
         indices = builder.and_(indices, constant(indices, 15))
         table = builder.load(builder.gep(tables, [I32(nibble)]), align=1)
         found.append(_shuffle(call, table, indices))
-    pairs = builder.bitcast(reduce(builder.add, found), ir.VectorType(ir.IntType(16), ROWS // 2))
-    return call.pick(range(ROWS), pairs, builder.lshr(pairs, constant(pairs, 8)))
+    pairs = builder.bitcast(reduce(builder.add, found), ir.VectorType(ir.IntType(16), BLOCK // 2))
+    return call.pick(range(BLOCK), pairs, builder.lshr(pairs, constant(pairs, 8)))
 
 
-@instruction(lambda counts: VectorType(types.float32, ROWS))
+@instruction(lambda counts: VectorType(types.float32, BLOCK))
 def as_floats(call: Call) -> Any:
     """`as_floats(counts)`. Lane LANES · q + r has the row that was byte 4 · r + q of the bits."""
-    builder, half = call.builder, ROWS // 2
+    builder, half = call.builder, BLOCK // 2
     pairs, odd = (call.pick(range(n, n + half), *call.values) for n in (0, half))
     even = builder.sub(pairs, builder.shl(odd, constant(odd, 8)))
-    pairs = builder.bitcast(call.pick(range(ROWS), even, odd), ir.VectorType(I32, half))
+    pairs = builder.bitcast(call.pick(range(BLOCK), even, odd), ir.VectorType(I32, half))
     low, high = (
         builder.and_(pairs, constant(pairs, 0xFFFF)),
         builder.lshr(pairs, constant(pairs, 16)),
     )
-    return builder.sitofp(call.pick(range(ROWS), low, high), call.result)
+    return builder.sitofp(call.pick(range(BLOCK), low, high), call.result)
 
 
 def _shuffle(call: Call, table: Any, indices: Any) -> Any:
-    if _NEEDS in FEATURES:
-        tables = call.pick([*range(16)] * (ROWS // 16), table)
+    if _NEEDS in FEATURES.split(","):
+        tables = call.pick([*range(16)] * (BLOCK // 16), table)
         return call.llvm(f"x86.{_SHUFFLE}", _BYTES, tables, indices)
-    parts = [call.lookup(table, call.pick(range(n, n + 16), indices)) for n in range(0, ROWS, 16)]
+    parts = [call.lookup(table, call.pick(range(n, n + 16), indices)) for n in range(0, BLOCK, 16)]
     while len(parts) > 1:
         halves = zip(parts[::2], parts[1::2], strict=True)
         parts = [call.pick(range(2 * low.type.count), low, high) for low, high in halves]

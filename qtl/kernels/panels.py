@@ -4,93 +4,66 @@ Panels are [columns / PANEL, rows, PANEL], with zeros around the matrix. The gat
 below each other, each padded to whole vectors.
 """
 
-from qtl.kernels.jit import Floats, inline, kernel
-from qtl.kernels.simd import (
-    LANES,
-    copy_transposed,
-    element,
-    load,
-    load_wide,
-    lookup,
-    nearest,
-    store,
-    store_or_add,
-    wide_zero,
-)
-
-PANEL = 2 * LANES  # columns; six rows of them are twelve registers
-
-
-@inline
-def _cut_row(row: Floats, panels: Floats, k: int) -> None:
-    whole = len(row) // PANEL
-    for panel in range(whole):
-        store(load_wide(row, panel * PANEL), panels, panel, k, 0)
-    for panel in range(whole, len(panels)):
-        store(wide_zero(), panels, panel, k, 0)
-    for j in range(whole * PANEL, len(row)):
-        panels[whole, k, j % PANEL] = element(row, j)
-
-
-@inline
-def _decode(codes: Floats, table: Floats, levels: int, out: Floats) -> None:
-    """out = table[codes]. A code out of range gives a wrong weight, but never a stray read."""
-    if levels <= LANES <= len(codes):
-        for j in range(0, len(codes), LANES):
-            at = min(j, len(codes) - LANES)
-            store(lookup(load(table, 0), nearest(load(codes, at))), out, at)
-    else:
-        for j in range(len(codes)):
-            out[j] = element(table, int(element(codes, j)) & 255)
+from qtl.engine.machine import LANES, PANEL, Floats
+from qtl.kernels.jit import inline, kernel
+from qtl.kernels.simd import copy_transposed, element, load, load_wide, lookup, nearest, store
 
 
 @kernel
-def cut(matrix: Floats, columns: int, panels: Floats) -> None:
-    """Lay out the first columns of one matrix, with no rows of padding."""
-    for k in range(len(matrix)):
-        _cut_row(matrix[k, :columns], panels, k)
+def cut(start: int, stop: int, matrix: Floats, panels: Floats) -> None:
+    """Lay out these rows of a matrix whose rows are whole panels long."""
+    for row in range(start, stop):
+        for panel in range(len(panels)):
+            store(load_wide(matrix, row, panel * PANEL), panels, panel, row - start, 0)
+
+
+@inline
+def _decode(codes: Floats, levels: Floats, table: Floats, out: Floats) -> None:
+    """out = levels[codes], or the codes themselves if there are no levels.
+
+    A code out of range gives a wrong weight, but never a stray read.
+    """
+    for code in range(min(len(levels), 256)):
+        table[code] = element(levels, code)
+    if len(levels) <= LANES <= len(codes):
+        for j in range(0, len(codes), LANES):
+            at = min(j, len(codes) - LANES)
+            some = load(codes, at)
+            store(lookup(load(table, 0), nearest(some)) if len(levels) else some, out, at)
+    else:
+        for j in range(len(codes)):
+            one = element(codes, j)
+            out[j] = element(table, int(one) & 255) if len(levels) else one
 
 
 @kernel
 def cut_stack(
-    stack: Floats, levels: Floats, first: int, columns: int, room: Floats, panels: Floats
+    first: int,
+    last: int,
+    codes: Floats,
+    levels: Floats,
+    group: int,
+    scratch: Floats,
+    panels: Floats,
 ) -> None:
-    """Lay out stack[:, :, first : first + columns]: weights, or codes where there are `levels`.
+    """Lay out these columns of a stack. Each `group` of a row's columns has its own levels.
 
-    `levels` may have one gate or one row, for all of them. `room` is 256 zeros and a row.
+    `scratch` is zeros: 256, and a row of the panels.
     """
-    table, decoded, stride = room[:256], room[256 : 256 + columns], panels.shape[1] // len(stack)
-    for gate in range(len(stack)):
-        for row in range(stride):
-            if row >= stack.shape[1]:
-                weights = decoded[:0]
-            elif levels.size:
-                own = levels[min(gate, len(levels) - 1), min(row, levels.shape[1] - 1)]
-                for code in range(min(len(own), 256)):
-                    table[code] = element(own, code)
-                _decode(stack[gate, row, first : first + columns], table, len(own), decoded)
-                weights = decoded
-            else:
-                weights = stack[gate, row, first : first + columns]
-            _cut_row(weights, panels, gate * stride + row)
-
-
-@kernel
-def join(panels: Floats, first: int, columns: int, stack: Floats) -> None:
-    """The reverse of `cut_stack`, for weights."""
-    for gate in range(len(stack)):
-        matrix, top = stack[gate, :, first : first + columns], gate * panels.shape[1] // len(stack)
-        for row in range(len(matrix)):
+    table, decoded, stride = scratch[:256], scratch[256:], panels.shape[1] // len(codes)
+    for gate in range(len(codes)):
+        for row in range(codes.shape[1]):
+            for number in range(first // group, (last - 1) // group + 1):
+                low, high = max(first, number * group), min(last, (number + 1) * group)
+                own = levels[gate, row, number]
+                _decode(codes[gate, row, low:high], own, table, decoded[low - first :])
             for panel in range(len(panels)):
-                wide = load_wide(panels, panel, top + row, 0)
-                store_or_add(wide, matrix, row, panel * PANEL, False)
+                store(load_wide(decoded, panel * PANEL), panels, panel, gate * stride + row, 0)
 
 
 @kernel
-def transpose(panels: Floats, out: Floats) -> None:
-    """The panels of the transposed matrix."""
-    for k in range(out.shape[1]):
-        store(wide_zero(), out, len(out) - 1, k, 0)
-    for j in range(0, out.shape[1], LANES):
+def transpose(start: int, stop: int, panels: Floats, out: Floats) -> None:
+    """These columns become the rows of `out`."""
+    for j in range(start, stop, LANES):
         for k in range(0, panels.shape[1], LANES):
             copy_transposed(panels, j // PANEL, k, j % PANEL, out, k // PANEL, j, k % PANEL)

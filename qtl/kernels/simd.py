@@ -8,22 +8,13 @@ import operator
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import config, types
-from numba.core.codegen import get_host_cpu_features
+from numba import types
 
-from qtl.kernels.lowering import I32, Call, VectorType, constant, instruction
-
-_LISTED = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-FEATURES = _LISTED.split(",")
-LANES = 16 if "+avx512f" in FEATURES else 8
+from qtl.engine.machine import I32, I64, LANES, PANEL
+from qtl.kernels.jit import Call, VectorType, constant, instruction
 
 Vector: TypeAlias = Any
-_FLOATS, _WIDE = VectorType(types.float32, LANES), VectorType(types.float32, 2 * LANES)
-
-
-def padded(size: int) -> int:
-    """The size, rounded up to whole vectors."""
-    return -(-size // LANES) * LANES
+_FLOATS, _WIDE = VectorType(types.float32, LANES), VectorType(types.float32, PANEL)
 
 
 def _first_vector(*operands: Any) -> Any:
@@ -42,7 +33,6 @@ def _operator(on_integers: str, on_floats: str, *operators: Any) -> None:
 _operator("add", "fadd", operator.add, operator.iadd)
 _operator("sub", "fsub", operator.sub)
 _operator("mul", "fmul", operator.mul)
-_operator("", "fdiv", operator.truediv)
 _operator("and_", "", operator.and_)
 _operator("or_", "", operator.or_)
 _operator("shl", "", operator.lshift)
@@ -98,8 +88,13 @@ def store_or_add(call: Call) -> None:
 def copy_transposed(call: Call) -> None:
     """`copy_transposed(panels, p, row, column, out, p, row, column)`: a square of LANES."""
     builder, kind = call.builder, ir.VectorType(ir.FloatType(), LANES)
-    source, target = call.address(0, kind), call.address(4, kind)
-    rows = [builder.load(builder.gep(source, [I32(2 * n)]), align=4) for n in range(LANES)]
+
+    def row(position: int, n: int) -> Any:
+        stride = builder.extract_value(call.array(position).strides, 1)
+        first = call.address(position, ir.IntType(8))
+        return builder.bitcast(builder.gep(first, [builder.mul(stride, I64(n))]), kind.as_pointer())
+
+    rows = [builder.load(row(0, n), align=4) for n in range(LANES)]
     for size in (1 << power for power in range(LANES.bit_length() - 1)):  # swap squares this big
         upper = [LANES + lane - size if lane & size else lane for lane in range(LANES)]
         lower = [LANES + lane if lane & size else lane + size for lane in range(LANES)]
@@ -107,8 +102,8 @@ def copy_transposed(call: Call) -> None:
             call.pick(lower if n & size else upper, rows[n & ~size], rows[n | size])
             for n in range(LANES)
         ]
-    for n, row in enumerate(rows):
-        builder.store(row, builder.gep(target, [I32(2 * n)]), align=4)
+    for n, lanes in enumerate(rows):
+        builder.store(lanes, row(4, n), align=4)
 
 
 @instruction(lambda scalar: _FLOATS)
@@ -130,22 +125,9 @@ def larger(call: Call) -> Any:
 
 
 @instruction(_first_vector)
-def smaller(call: Call) -> Any:
-    """`smaller(x, bound)`, likewise."""
-    x, bound = call.vector(0), call.vector(1)
-    return call.builder.select(call.builder.fcmp_ordered(">", x, bound), bound, x)
-
-
-@instruction(_first_vector)
 def magnitude(call: Call) -> Any:
     """`magnitude(vector)`: the absolute value of each lane."""
     return call.llvm(f"fabs.v{LANES}f32", call.result, call.values[0])
-
-
-@instruction(_first_vector)
-def root(call: Call) -> Any:
-    """`root(vector)`: the square root of each lane."""
-    return call.llvm(f"sqrt.v{call.returns.lanes}f32", call.result, call.values[0])
 
 
 @instruction(lambda vector: types.float32)

@@ -1,1 +1,1 @@
-"""The model: quantizers, quantized gates, the two cells and the head."""
+"""The model: cells, norms, quantizers, readouts and heads, and the network that they make."""

@@ -1,110 +1,75 @@
-"""The two Tree-LSTMs of Tai, Socher and Manning (2015).
-
-This is their definition, and what runs on a GPU. All the nodes of one height run together.
-On a CPU, `qtl.nn.tuned` computes the same thing faster.
-"""
-
-from abc import ABC, abstractmethod
-from itertools import pairwise
-from typing import ClassVar
-
-import torch
-from torch import Tensor, nn, sigmoid, tanh
+"""The built-in cells. These lines are all that there is of them."""
 
 from qtl.data.tree import Shape
-from qtl.kernels.schedule import Schedule
-from qtl.nn.gates import Gates
-from qtl.nn.norms import Norm
-from qtl.nn.quantizers import FullPrecision, Quantizer
-
-
-class Cell(nn.Module, ABC):
-    shape: ClassVar[Shape]  # of the trees that it reads
-    W: Gates  # reads the words
-    bias: nn.Parameter  # [gates, hidden]
-
-    @abstractmethod
-    def forward(self, x: Tensor, trees: Schedule) -> Tensor:
-        """The vectors of `trees.words` [words, inputs] → the roots' h [trees, hidden]."""
-
-    def stacks(self) -> dict[str, Gates]:
-        return {name: child for name, child in self.named_children() if isinstance(child, Gates)}
-
-    def quantized_stacks(self) -> list[Gates]:
-        stacks = self.stacks().values()
-        return [gates for gates in stacks if not isinstance(gates.quant, FullPrecision)]
-
-    def bits(self) -> int:
-        """The study's size of a cell: its weights at their width, biases and LayerNorm at 32."""
-        stacks = self.stacks().values()
-        floats = [self.bias, *(gates.affine for gates in stacks if gates.affine is not None)]
-        weights = sum(gates.quant.bits * gates.weight.numel() for gates in stacks)
-        return weights + 32 * sum(tensor.numel() for tensor in floats)
+from qtl.graph.values import Value, sigmoid, tanh
+from qtl.nn.parts import Cell, Children, Gates, Learned
 
 
 class ChildSum(Cell):
-    """Every node has a word x and any number of unordered children k."""
+    """Every node has a word x and any number of children. Tai, Socher and Manning (2015)."""
 
-    shape = Shape.DEPENDENCY
+    states = "h", "c"
+    W, U, U_f, bias = Gates(4), Gates(3), Gates(1), Learned(4)
 
-    def __init__(self, inputs: int, hidden: int, quant: Quantizer, norm: Norm) -> None:
-        super().__init__()
-        self.W = Gates(4, hidden, inputs, quant, norm)  # i, o, u, f
-        self.U = Gates(3, hidden, hidden, quant, norm)  # i, o, u
-        self.U_f = Gates(1, hidden, hidden, quant, norm)
-        self.bias = nn.Parameter(torch.zeros(4, hidden))
+    def forward(self, x: Value, children: Children) -> tuple[Value, Value]:
+        W_i, W_o, W_u, W_f = self.W(x)
+        U_i, U_o, U_u = self.U(children.sum(children.h))
+        b_i, b_o, b_u, b_f = self.bias
 
-    def forward(self, x: Tensor, trees: Schedule) -> Tensor:
-        W, U, U_f = self.W(), self.U(), self.U_f()
-        word, first, children, roots = _indices(trees, x)
-        parent = torch.repeat_interleave(first.diff(), output_size=len(children))
-        wx = W(x) + self.bias[:, None]
-        h, c = (x.new_zeros(len(word), self.bias.shape[1]) for _ in range(2))
-
-        for start, stop in pairwise(trees.heights.tolist()):
-            edges = slice(trees.first[start], trees.first[stop])
-            k, owner = children[edges], parent[edges] - start
-            zeros, wx_here = torch.zeros_like(h[start:stop]), wx[:, word[start:stop]]
-
-            i, o, u = wx_here[:3] + U(zeros.index_add(0, owner, h[k]))
-            f = sigmoid(wx_here[3, owner] + U_f(h[k])[0])
-            cell = sigmoid(i) * tanh(u) + zeros.index_add(0, owner, f * c[k])
-            c[start:stop], h[start:stop] = cell, sigmoid(o) * tanh(cell)
-        return h[roots]
+        i = sigmoid(W_i + U_i + b_i)
+        o = sigmoid(W_o + U_o + b_o)
+        u = tanh(W_u + U_u + b_u)
+        f = sigmoid(W_f + self.U_f(children.h) + b_f)
+        c = i * u + children.sum(f * children.c)
+        return o * tanh(c), c
 
 
 class Binary(Cell):
-    """Leaves have words; every other node has a left and a right child."""
+    """Leaves have words, and other nodes a left and a right child. Tai et al. (2015)."""
 
-    shape = Shape.BINARY
+    shape, states = Shape.BINARY, ("h", "c")
+    W, U, bias = Gates(2), Gates(5), Learned(7)
 
-    def __init__(self, inputs: int, hidden: int, quant: Quantizer, norm: Norm) -> None:
-        super().__init__()
-        self.W = Gates(2, hidden, inputs, quant, norm)  # c, o of a leaf
-        self.U = Gates(5, hidden, 2 * hidden, quant, norm)  # i, f_L, f_R, o, u
-        self.bias = nn.Parameter(torch.zeros(7, hidden))
+    def leaf(self, x: Value) -> tuple[Value, Value]:
+        c, o = (W_x + b for W_x, b in zip(self.W(x), self.bias[:2], strict=True))
+        return sigmoid(o) * tanh(c), c
 
-    def forward(self, x: Tensor, trees: Schedule) -> Tensor:
-        W, U = self.W(), self.U()
-        word, _, children, roots = _indices(trees, x)
-        h, c = (x.new_zeros(len(word), self.bias.shape[1]) for _ in range(2))
-
-        cell, o = W(x) + self.bias[:2, None]  # the leaves come first, one for each word
-        c[: len(x)], h[: len(x)] = cell, sigmoid(o) * tanh(cell)
-
-        for start, stop in pairwise(trees.heights[1:].tolist()):
-            left, right = children[trees.first[start] : trees.first[stop]].view(-1, 2).T
-
-            i, f_left, f_right, o, u = U(torch.cat([h[left], h[right]], 1)) + self.bias[2:, None]
-            cell = sigmoid(i) * tanh(u) + sigmoid(f_left) * c[left] + sigmoid(f_right) * c[right]
-            c[start:stop], h[start:stop] = cell, sigmoid(o) * tanh(cell)
-        return h[roots]
+    def forward(self, left: Children, right: Children) -> tuple[Value, Value]:
+        products = zip(self.U(left.h, right.h), self.bias[2:], strict=True)
+        i, f_left, f_right, o, u = (U_z + b for U_z, b in products)
+        c = sigmoid(i) * tanh(u) + sigmoid(f_left) * left.c + sigmoid(f_right) * right.c
+        return sigmoid(o) * tanh(c), c
 
 
-CELLS: dict[str, type[ChildSum | Binary]] = {"childsum": ChildSum, "binary": Binary}
+class TreeGRU(Cell):
+    """A child-sum GRU, whose reset gate acts on each child before the sum."""
+
+    W, U_z, U_r, U_u, bias = Gates(3), Gates(1), Gates(1), Gates(1), Learned(3)
+
+    def forward(self, x: Value, children: Children) -> Value:
+        W_z, W_r, W_u = self.W(x)
+        b_z, b_r, b_u = self.bias
+
+        s = children.sum(children.h)
+        z = sigmoid(W_z + self.U_z(s) + b_z)
+        r = sigmoid(W_r + self.U_r(children.h) + b_r)
+        u = tanh(W_u + self.U_u(children.sum(r * children.h)) + b_u)
+        return z * s + (1 - z) * u
 
 
-def _indices(trees: Schedule, like: Tensor) -> list[Tensor]:
-    """Copied to the device before the walk, which takes all its bounds from the host's copy."""
-    arrays = trees.word, trees.first, trees.children, trees.roots
-    return [torch.as_tensor(array, dtype=torch.long, device=like.device) for array in arrays]
+class Bag(Cell):
+    """The mean of the word vectors, whatever the tree: the baseline that shows what a tree adds."""
+
+    states = "h", "words"
+
+    def forward(self, x: Value, children: Children) -> tuple[Value, Value]:
+        words = 1 + children.sum(children.words)
+        return (x + children.sum(children.words * children.h)) / words, words
+
+
+CELLS: dict[str, Cell] = {
+    "childsum": ChildSum(),
+    "binary": Binary(),
+    "gru": TreeGRU(),
+    "bag": Bag(),
+}

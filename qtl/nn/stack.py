@@ -1,83 +1,86 @@
-"""What `Gates` becomes for one step on the CPU: matrices in panels, and their gradient."""
+"""A stack of matrices with its quantizer."""
 
-import numpy as np
+import torch
+from torch import Tensor, nn
 
-from qtl.kernels.jit import Floats
-from qtl.kernels.layernorm import column_norm, column_norm_backward
-from qtl.kernels.matmul import weight_gradient
-from qtl.kernels.panels import cut_stack, join, transpose
-from qtl.kernels.simd import padded
-from qtl.kernels.walks import Products
-from qtl.nn.arena import Arena
-from qtl.nn.norms import ActivationNorm, Norm, WeightNorm
-
-Use = tuple[Floats, Floats]  # a part's inputs, and the gradient of its products
-
-_ABSENT = np.empty((0, 0, 0), np.float32)
+from qtl.backends.encoded import Encoded
+from qtl.errors import require
+from qtl.nn.quantizers import Code, Quantizer
 
 
-class Stack:
-    """Matrices with their LayerNorm, cut into equal parts of their columns.
+class Stack(nn.Module):
+    """`weight` is [gates, rows, columns], in floats. Calling it gives the quantized weights."""
 
-    With `levels`, `matrix` holds codes.
-    """
+    def __init__(self, weight: Tensor, quant: Quantizer) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(weight)
+        self._frozen: Encoded | None = None
+        self.quantize_with(quant)
 
-    def __init__(
-        self,
-        arena: Arena,
-        norm: Norm,
-        parts: int,
-        matrix: Floats,
-        levels: Floats | None,
-        affine: Floats | None,
-    ) -> None:
-        self.arena, self.matrix, self.eps = arena, matrix, float(norm.eps)
-        self.norms_weights = isinstance(norm, WeightNorm)
-        self.norms_products = isinstance(norm, ActivationNorm)
-        self.gates, self.hidden, self.columns = *matrix.shape[:2], matrix.shape[2] // parts
-        self.width, self._room = padded(self.hidden), arena.zeros(256 + self.columns)
-        self.affine = _ABSENT if affine is None else arena.padded(affine)
-        self.d_affine = _ABSENT if affine is None else arena.zeros(*self.affine.shape)
+    def quantize_with(self, quant: Quantizer) -> None:
+        """Start the quantizer on the weights as they are now."""
+        group, columns = quant.group, self.weight.shape[-1]
+        require(group is None or group > 0, f"quant.group must be 1 or more, not {group}")
+        self.group, self.bits = min(group or columns, columns), getattr(quant, "bits", 0)
+        self._constrains = type(quant).constrain is not Quantizer.constrain
+        self.quants = nn.ModuleList(map(quant.copy_for, self._blocks(self.weight.detach())))
 
-        self.forward: list[Floats] = []  # each part's panels, which multiply its inputs
-        self.backward: list[Floats] = []  # those that multiply the gradient of its products
-        self._normed: list[tuple[Floats, Floats]] = []  # what `column_norm` leaves of each
-        table = _ABSENT if levels is None else levels.reshape((1, 1, *levels.shape)[-3:])
-        for part in range(parts):
-            self._lay_out(part * self.columns, table)
+    def freeze(self) -> None:
+        """Stop learning. Codes that training does not draw at random are then made only once."""
+        self.weight.requires_grad_(False)
+        drawn, nearest = self.train().encoded(), self.eval().encoded()
+        if torch.equal(drawn.weights(), nearest.weights()):
+            self._frozen = nearest
 
-    def products(self, rows: int) -> Products:
-        raw = self.arena.empty(rows, self.gates, self.width)
-        if not self.norms_products:
-            return Products(raw, raw, _ABSENT, _ABSENT, self.hidden, self.eps)
-        out = self.arena.empty(*raw.shape)
-        return Products(raw, out, self.affine, self.d_affine, self.hidden, self.eps)
+    def thaw(self) -> None:
+        self.weight.requires_grad_(True)
+        self._frozen = None
 
-    def gradient(self, uses: list[Use]) -> Floats:
-        """That of the quantized matrices. Under LayerNorm of the weights, it adds to `d_affine`."""
-        arena, columns = self.arena, self.columns
-        if not len(uses[0][0]):
-            return arena.zeros(*self.matrix.shape)
-        gradient = arena.empty(*self.matrix.shape)
-        for part, (x, d) in enumerate(uses):
-            first, room = part * columns, arena.panels(len(x), columns)
-            weight_gradient(x, d.reshape(len(d), -1), first, columns, room, gradient)
-            if self.norms_weights:
-                (unit, scales), spare = self._normed[part], self.backward[part]
-                cut_stack(gradient, _ABSENT, first, columns, self._room, spare)
-                column_norm_backward(unit, self.hidden, self.affine, scales, self.d_affine, spare)
-                join(spare, first, columns, gradient)
-        return gradient
+    def forward(self) -> Tensor:
+        return self.encoded().weights()
 
-    def _lay_out(self, first: int, levels: Floats) -> None:
-        arena, rows = self.arena, self.gates * self.width
-        panels = arena.panels(rows, self.columns)
-        cut_stack(self.matrix, levels, first, self.columns, self._room, panels)
-        if self.norms_weights:
-            unit, scales = panels, arena.panels(self.gates, self.columns)
-            panels = arena.empty(*unit.shape)
-            column_norm(unit, self.hidden, self.eps, self.affine, scales, panels)
-            self._normed.append((unit, scales))
-        self.backward.append(panels)
-        self.forward.append(arena.panels(padded(self.columns), rows))
-        transpose(panels, self.forward[-1])
+    def encoded(self, checked: bool = False) -> Encoded:
+        """Levels come for each group, and broadcast to [gates, rows, groups, levels]."""
+        if self._frozen and not checked:
+            return self._frozen
+        w = self.weight
+        pairs = self._quantizers_of(w)
+        codes = [Code(*(q.checked if checked else q.encode)(block.detach())) for q, block in pairs]
+        surrogates = [quant.surrogate(block) for quant, block in pairs]
+        if self.group == w.shape[-1]:
+            levels = codes[0].levels
+            return Encoded(codes[0].codes, levels.unsqueeze(-2), surrogates[0], self.group)
+        each = (code.levels.expand(*code.codes.shape[:2], -1) for code in codes)
+        levels = self._joined([*each]).view(*w.shape[:2], -(-w.shape[-1] // self.group), -1)
+        whole = self._joined([code.codes for code in codes])
+        unchanged = all(s is block for s, (_, block) in zip(surrogates, pairs, strict=True))
+        return Encoded(whole, levels, w if unchanged else self._joined(surrogates), self.group)
+
+    def constrain(self) -> None:
+        if self._constrains:
+            pairs = self._quantizers_of(self.weight.detach())
+            for quant, block in pairs:
+                quant.constrain(block)
+            self.weight.detach().copy_(self._joined([block for _, block in pairs]))
+
+    def _quantizers_of(self, w: Tensor) -> list[tuple[Quantizer, Tensor]]:
+        return [*zip(self.quants, self._blocks(w), strict=True)]  # type: ignore[list-item]
+
+    def _blocks(self, w: Tensor) -> list[Tensor]:
+        """The whole groups, each as a row, and then any shorter ones."""
+        if self.group == w.shape[-1]:
+            return [w]
+        whole = w.shape[-1] // self.group * self.group
+        blocks = [w[..., :whole].reshape(len(w), -1, self.group), w[..., whole:]]
+        return [block for block in blocks if block.numel()]
+
+    def _joined(self, blocks: list[Tensor]) -> Tensor:
+        rows = [block.reshape(*self.weight.shape[:2], -1) for block in blocks]
+        return rows[0] if len(rows) == 1 else torch.cat(rows, -1)
+
+
+def scales_each_row(quant: Quantizer, columns: int) -> bool:
+    """Whether rows of different sizes get different levels."""
+    w = torch.linspace(-1, 1, 4 * columns).view(1, 4, columns) * torch.arange(1.0, 5.0)[:, None]
+    levels = quant.copy_for(w).eval().checked(w).levels
+    return levels.ndim > 1 and levels.shape[-2] > 1

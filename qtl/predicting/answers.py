@@ -12,7 +12,7 @@ from qtl.data.reading.examples import ExampleFile
 from qtl.data.reading.targets import missing
 from qtl.data.table import Row, as_text
 from qtl.data.tree import Tree
-from qtl.runtime.model import Model
+from qtl.runtime.model import LoadedModel
 
 Examples = Sequence[tuple[Tree, ...]]
 
@@ -23,7 +23,7 @@ class Answers(ABC):
     task: ClassVar[Task]
     columns: ClassVar[tuple[str, ...]]
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: LoadedModel) -> None:
         self._model, self._rows, self._compared = model, 0, 0
 
     @abstractmethod
@@ -46,7 +46,7 @@ class Answers(ABC):
 class Scores(Answers):
     task, columns = "scores", ("predicted",)
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: LoadedModel) -> None:
         super().__init__(model)
         self._origin = np.zeros(2)  # the first gold and predicted score, for exact sums near it
         self._sums, self._products, self._squared_error = np.zeros(2), np.zeros((2, 2)), 0.0

@@ -15,7 +15,7 @@ from qtl.errors import QtlError, require
 from qtl.predicting.answers import Answers, Scores
 from qtl.predicting.output import check_output, delimiter_for, write
 from qtl.predicting.unread import Unread
-from qtl.runtime.model import Model, load
+from qtl.runtime.model import LoadedModel, load
 from qtl.runtime.unknown import Policy
 
 Parse = Callable[[Sequence[str]], list[Tree]]
@@ -64,7 +64,7 @@ def predict_file(
     return [*unread.remarks(), *answers.remarks()]
 
 
-def _parser(model: Model, kind: str | None, parses: Sequence[Path]) -> Parse:
+def _parser(model: LoadedModel, kind: str | None, parses: Sequence[Path]) -> Parse:
     if not parses:
         return model.trees
     kind = kind or model.trees_origin["kind"]

@@ -8,7 +8,7 @@ from qtl.data.table import Row
 from qtl.data.tree import Tree
 from qtl.data.trees.tokens import is_punctuation
 from qtl.runtime import unknown
-from qtl.runtime.model import Model
+from qtl.runtime.model import LoadedModel
 
 _SHOWN_LINES = 5
 
@@ -16,7 +16,7 @@ _SHOWN_LINES = 5
 class Unread:
     """Counts rows, and never repeats their words. As a context, it silences the runtime."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: LoadedModel) -> None:
         self._model, self._rows, self._with_zeros = model, 0, 0
         self._causes, self._lines = Counter[str](), defaultdict[str, list[int]](list)
 

@@ -1,1 +1,1 @@
-"""The model file, and scoring from it with NumPy, safetensors and Numba alone."""
+"""The model file, and scoring from it without torch."""

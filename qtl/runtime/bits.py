@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.kernels.jit import Bytes, Floats
+from qtl.engine.machine import Bytes, Floats
 
 
 def pack(codes: Bytes, bits: int) -> Bytes:
@@ -47,3 +47,14 @@ def from_terms(terms: Bytes, scales: NDArray[np.floating], count: int) -> NDArra
     """The first `count` levels that these terms stand for, [..., count]."""
     applies = np.arange(count) & terms[:, None] == terms[:, None]
     return np.tensordot(scales.astype(np.float64), applies, axes=(0, 0))
+
+
+def shared_pattern(levels: Floats) -> tuple[Floats, Floats] | None:
+    """Levels [..., n] as scales [...] times one pattern [n], if they are such."""
+    flat = levels.reshape(-1, levels.shape[-1]).astype(np.float64)
+    largest = flat[np.abs(flat).max(1).argmax()]
+    pattern = largest / (np.abs(largest).max() or 1)
+    scales = levels @ pattern / (pattern @ pattern or 1)
+    error = np.abs(scales[..., None] * pattern - levels).max(-1)
+    fits = (error <= 4 * np.finfo(np.float32).eps * np.abs(levels).max(-1)).all()
+    return (scales.astype(np.float32), pattern.astype(np.float32)) if fits else None

@@ -1,5 +1,6 @@
-"""A loaded model: sentences in, scores and root states out."""
+"""A loaded model: sentences in, scores, labels and vectors out."""
 
+import math
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,94 +10,142 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.data.tree import Shape, Tree
+from qtl.data.tree import Tree
 from qtl.data.trees import Given, TextError, TreeMaker, maker_for
-from qtl.data.vocabulary import Vocabulary
-from qtl.errors import QtlError
-from qtl.kernels.jit import Floats, Pinned
-from qtl.kernels.schedule import batches, plant
-from qtl.kernels.simd import padded
-from qtl.runtime.format import Header, Tensors, read, split_words
+from qtl.engine.machine import Floats
+from qtl.errors import QtlError, require
+from qtl.runtime.contents import Contents
+from qtl.runtime.format import read
 from qtl.runtime.inputs import Sentence, sentences_of
-from qtl.runtime.layout import lay_out
+from qtl.runtime.scorer import Scorer
 from qtl.runtime.unknown import Policy, UnknownWords, check_policy
 
-_KERNELS = {
-    Shape.DEPENDENCY: "qtl.kernels.scoring:run_childsum",
-    Shape.BINARY: "qtl.kernels.scoring:run_binary",
-}
-_NO_STATES, _NO_SCORES = np.empty((0, 0), np.float32), np.empty(0)
+Examples = Iterable[object]
 
 
 def load(
     path: str | os.PathLike[str], trees: str | TreeMaker | None = None, unknown: Policy = "refuse"
-) -> "Model":
+) -> "LoadedModel":
     """Open a model file. Text gets the trees it was trained on, unless `trees` names others.
 
     Text with too many unknown words gets no answer, unless `unknown` is "zeros", here or in a call.
     """
-    return Model(*read(Path(path).expanduser()), trees, unknown)
+    return LoadedModel(read(Path(path).expanduser()), trees, unknown)
 
 
-class Model:
-    """Scores pairs of sentences, each a text or a `Tree`. Safe to share between threads."""
+class LoadedModel:
+    """Reads sentences, each a text or a `Tree`. Safe to share between threads."""
 
     def __init__(
-        self,
-        header: Header,
-        tensors: Tensors,
-        trees: str | TreeMaker | None = None,
-        unknown: Policy = "refuse",
-        warn: bool = True,  # of unknown words
+        self, contents: Contents, trees: str | TreeMaker | None = None, unknown: Policy = "refuse"
     ) -> None:
-        self.header, self.shape, self.score_range = header, header.shape, header.score_range
+        self.contents, header = contents, contents.header
+        self.shape, self.sentences = header.program.shape, header.program.sentences
+        self.score_range, self.labels, self.threshold = (
+            header.score_range,
+            header.labels,
+            header.threshold,
+        )
         self.trees_origin = header.trees
         self._chosen = maker_for(trees) if isinstance(trees, str) else trees
-        self._vocabulary = Vocabulary(split_words(tensors["vocabulary"]))
-        self._unknown, self._default = UnknownWords(self._vocabulary, warn), check_policy(unknown)
-        self._weights, self._kernel = lay_out(header, tensors), Pinned(_KERNELS[self.shape])
+        self._unknown, self._default = UnknownWords(contents.vocabulary), check_policy(unknown)
+        self._scorer, self._answer = Scorer(contents), (header.answer,)
 
     def score(self, a: Sentence, b: Sentence, *, unknown: Policy | None = None) -> float:
         """How related the two sentences are, on the scale of the training scores."""
-        trees, scores, policy = self._trees((a, b)), np.empty(1), self._policy(unknown)
-        if self._run(trees, _NO_STATES, scores):
-            self._unknown.require_readable(trees, 2, policy)
-        return scores.item()
+        low, high = self._scale()
+        return low + (high - low) * self._one((a, b), unknown)[0]
 
-    def score_many(
-        self, pairs: Iterable[object], *, unknown: Policy | None = None
-    ) -> NDArray[np.float64]:
+    def score_many(self, pairs: Examples, *, unknown: Policy | None = None) -> NDArray[np.float64]:
         """The score of each pair, or NaN where the model cannot read it."""
-        trees, policy = self._trees(sentences_of(pairs, 2)), self._policy(unknown)
-        scores, met_unknown = np.empty(len(trees) // 2), False
-        for part in batches(trees, together=2):
-            rows = slice(part.start // 2, part.stop // 2)
-            met_unknown |= self._run(trees[part], _NO_STATES, scores[rows])
-        if met_unknown:
-            scores[self._unknown.unreadable(trees, 2, policy)] = np.nan
-        return scores
+        low, high = self._scale()
+        return low + (high - low) * self._many(pairs, unknown)[:, 0]
 
-    def embed(self, sentences: Iterable[object], *, unknown: Policy | None = None) -> Floats:
-        """Each sentence's root state, [sentences, hidden]."""
-        trees, policy, hidden = self.trees(sentences), self._policy(unknown), self.header.hidden
-        states, met_unknown = np.empty((len(trees), padded(hidden)), np.float32), False
-        for part in batches(trees):
-            met_unknown |= self._run(trees[part], states[part], _NO_SCORES)
+    def classify(self, *sentences: Sentence, unknown: Policy | None = None) -> str | float | None:
+        """The label of one sentence, or of a pair. Scores of two values count as two labels."""
+        require(
+            len(sentences) == self.sentences,
+            f"this model classifies {('one sentence', 'a pair of sentences')[self.sentences - 1]}",
+        )
+        return self.decide(self._one(sentences, unknown))
+
+    def classify_many(self, examples: Examples, *, unknown: Policy | None = None) -> list[Any]:
+        """The label of each example, or None where the model cannot read it."""
+        return [*map(self.decide, self._many(examples, unknown).tolist())]
+
+    def probabilities(
+        self, examples: Examples, *, unknown: Policy | None = None
+    ) -> NDArray[np.float64]:
+        """[examples, labels], with NaN where the model cannot read an example."""
+        require(self.labels, "this model gives scores, not labels: use score or score_many")
+        return self._many(examples, unknown)
+
+    def decide(self, answer: list[float]) -> str | float | None:
+        """The label that one row of `probabilities` stands for."""
+        require(self.labels or self.threshold is not None, "this model gives scores: use score")
+        if math.isnan(answer[0]):
+            return None
+        if self.threshold is None:
+            return self.labels[answer.index(max(answer))]
+        low, high = self.score_range  # which for two labels is 0 to 1
+        sides = self.labels or self.contents.header.two_values
+        return sides[low + (high - low) * answer[-1] >= self.threshold]
+
+    def embed(self, sentences: Examples, *, unknown: Policy | None = None) -> Floats:
+        """Each sentence's vector, as the head reads it: [sentences, hidden]."""
+        trees, policy = self.trees(sentences), self._policy(unknown)
+        (vectors,), met_unknown = self._scorer.rows(trees, ("sentence",))
         if met_unknown:
             self._unknown.require_readable(trees, 1, policy)
-        return np.ascontiguousarray(states[:, :hidden])
+        return vectors
 
-    def trees(self, sentences: Iterable[object]) -> list[Tree]:
+    def states(self, sentence: Sentence, *, unknown: Policy | None = None) -> Floats:
+        """[nodes, states, hidden], in the order of `Tree.parents` and of the cell's `states`."""
+        trees, policy = self._trees([sentence]), self._policy(unknown)
+        done = self._scorer.run(trees, ("states",))
+        states = done.values["states"][done.trees.node_of[: len(trees[0].parents)]]
+        self._scorer.give_back(done)
+        self._unknown.require_readable(trees, 1, policy)
+        return states
+
+    def matrices(self) -> dict[str, Floats]:
+        """The quantized weights of each stack, [gates, rows, columns], before any LayerNorm."""
+        stacks = self.contents.header.program.stacks
+        return {name.removeprefix("cell."): self.contents.matrices(name) for name in stacks}
+
+    def trees(self, sentences: Examples) -> list[Tree]:
         """The trees that this model reads for these sentences."""
         return self._trees(sentences_of(sentences, 1))
 
-    def unknown_words(self, sentences: Iterable[object]) -> list[str]:
+    def unknown_words(self, sentences: Examples) -> list[str]:
         """The distinct words that have no vector."""
         return self._unknown.among(self.trees(sentences))
 
-    def unreadable(self, examples: Iterable[object]) -> dict[int, str]:
+    def unreadable(self, examples: Examples) -> dict[int, str]:
         """The place of each example that has too many unknown words for an answer, and why."""
-        return self._unknown.causes(self._trees(sentences_of(examples, 2)), 2)
+        trees = self._trees(sentences_of(examples, self.sentences))
+        return self._unknown.causes(trees, self.sentences)
+
+    def _one(self, sentences: Sequence[Sentence], unknown: Policy | None) -> list[float]:
+        trees, policy = self._trees(sentences), self._policy(unknown)
+        done = self._scorer.run(trees, self._answer)
+        answer, met_unknown = done.values[self._answer[0]][0, 0].tolist(), done.met_unknown
+        self._scorer.give_back(done)
+        if met_unknown:
+            self._unknown.require_readable(trees, self.sentences, policy)
+        return answer  # type: ignore[no-any-return]
+
+    def _many(self, examples: Examples, unknown: Policy | None) -> NDArray[np.float64]:
+        trees, policy = self._trees(sentences_of(examples, self.sentences)), self._policy(unknown)
+        (answers,), met_unknown = self._scorer.rows(trees, self._answer)
+        if met_unknown:
+            answers[self._unknown.unreadable(trees, self.sentences, policy)] = np.nan
+        return answers.astype(np.float64)
+
+    def _scale(self) -> tuple[float, float]:
+        if self.labels:
+            raise QtlError("this model gives labels, not scores: use classify or probabilities")
+        return self.score_range
 
     def _policy(self, unknown: Policy | None) -> Policy:
         return self._default if unknown is None else check_policy(unknown)
@@ -133,7 +182,3 @@ class Model:
                 "or chain."
             )
         return maker
-
-    def _run(self, trees: Sequence[Tree], states: Floats, scores: NDArray[np.float64]) -> bool:
-        """Fill in the states or the scores. Return whether a word was unknown."""
-        return bool(self._kernel(self._weights, plant(trees, self._vocabulary), states, scores))

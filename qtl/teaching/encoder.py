@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -23,12 +23,23 @@ from tqdm import tqdm
 from qtl.cache import cache_dir
 from qtl.data.atomic import write_atomically
 from qtl.data.dataset import Dataset
+from qtl.data.tree import Tree
+from qtl.data.vocabulary import Vocabulary
+from qtl.engine.schedule import Schedule
 from qtl.errors import QtlError, require
-from qtl.nn.network import Head, expected_scores, summed_loss, targets
+from qtl.nn.cells import Bag
+from qtl.nn.heads import ScoreHead
+from qtl.nn.network import Network, starting_values
+from qtl.nn.norms import NoNorm
+from qtl.nn.quantizers import FullPrecision
+from qtl.nn.readouts import Root
+from qtl.nn.tracing import Activations, trace
+from qtl.nn.words import WordTable
 from qtl.training.optimizers import AdamW, one_cycle
 from qtl.training.settings import Settings
+from qtl.training.tasks import CLASSES, Relatedness
 
-_HEAD_HIDDEN, _CLASSES, _HEAD_LR, _WEIGHT_DECAY, _MAX_TOKENS = 128, 5, 4e-3, 0.01, 256
+_HEAD_HIDDEN, _HEAD_LR, _WEIGHT_DECAY, _MAX_TOKENS = 128, 4e-3, 0.01, 256
 
 
 @dataclass(frozen=True)
@@ -46,39 +57,49 @@ class Encoder:
         )
 
     def scores(self, settings: Settings, pairs: NDArray[np.int32]) -> NDArray[np.float64]:
-        data = settings.dataset()
+        task = Relatedness(settings.dataset())
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            reader = _Reader(self.name, data.texts).to(settings.device)
-            head = Head(reader.model.config.hidden_size, _HEAD_HIDDEN, _CLASSES).to(settings.device)
-            cached = cache_dir() / "teachers" / self._key(reader, data, settings.seed)
+            reader = _Reader(self.name, task.data.texts)
+            network = _relating(reader).to(settings.device)
+            cached = cache_dir() / "teachers" / self._key(network, task.data, settings.seed)
             if not cached.exists():
-                self._fine_tune(reader, head, data, np.random.default_rng(settings.seed))
-                learned = head.state_dict() | {"sentences": reader.read_all()}
-                write_atomically(cached, save(learned))
+                self._fine_tune(network, reader, task, np.random.default_rng(settings.seed))
+                write_atomically(
+                    cached, save(network.head.state_dict() | {"all": reader.read_all()})
+                )
         learned = load_file(cached)
-        sentences = learned.pop("sentences")
-        head.cpu().requires_grad_(False).load_state_dict(learned)
-        log_p = head.of_pairs(sentences, torch.from_numpy(pairs))
-        return expected_scores(log_p, data.score_range).numpy()
+        table = torch.nn.functional.pad(learned.pop("all"), (0, 0, 1, 0))
+        network.words = WordTable(table, FullPrecision(), learns=False)
+        network.cpu().head.load_state_dict(learned)
+        with torch.no_grad():
+            parts = np.array_split(pairs, 1 + len(pairs) // 2048)
+            scores = torch.cat([network(_as_words(part), ("score",))["score"] for part in parts])
+        return task.scores(scores.double().numpy())
 
-    def _key(self, reader: "_Reader", data: Dataset, seed: int) -> str:
-        options = self.epochs, self.lr, self.batch_size, seed, data.score_range, reader.tokens
-        digest = hashlib.sha256(json.dumps(options).encode())
+    def _key(self, network: Network, data: Dataset, seed: int) -> str:
+        options = (
+            self.epochs,
+            self.lr,
+            self.batch_size,
+            seed,
+            data.score_range,
+            network.words.tokens,
+        )
+        digest = hashlib.sha256(json.dumps([*options, network.program.to_json()]).encode())
         digest.update(data.train.pairs.tobytes() + data.train.scores.tobytes())
-        for parameter in reader.parameters():
+        for parameter in network.parameters():
             digest.update(parameter.detach().cpu().numpy().tobytes())
         return digest.hexdigest()
 
     def _fine_tune(
-        self, reader: "_Reader", head: Head, data: Dataset, random: np.random.Generator
+        self, network: Network, reader: "_Reader", task: Relatedness, random: np.random.Generator
     ) -> None:
         """Batches hold pairs of about one length, which saves a third of the work in padding."""
-        pairs = data.train.pairs
-        p = targets(torch.tensor(data.train.scores), data.score_range, _CLASSES)
-        body: list[Tensor] = [weight for weight in reader.parameters() if weight.requires_grad]
-        top: list[Tensor] = list(head.parameters())
-        optimizers = AdamW(body, _WEIGHT_DECAY), AdamW(top, _WEIGHT_DECAY)
+        pairs, p = task.data.train.pairs, task.targets(task.data.train.scores, CLASSES)
+        body = [weight for weight in reader.parameters() if weight.requires_grad]
+        top = [*network.head.parameters()]
+        optimizers = AdamW(body, self.lr, _WEIGHT_DECAY), AdamW(top, _HEAD_LR, _WEIGHT_DECAY)
 
         batches = []
         for _ in range(self.epochs):
@@ -86,17 +107,31 @@ class Encoder:
             alike = np.array_split(lengths.argsort(), math.ceil(len(pairs) / self.batch_size))
             batches += [alike[place] for place in random.permutation(len(alike))]
         for step, batch in enumerate(tqdm(batches, desc=f"Fine-tuning {self.name}", unit="step")):
-            log_p = head(*reader(pairs[batch].T.ravel()).chunk(2))
-            loss = summed_loss(log_p, p[batch].to(log_p.device))
+            logits = network(_as_words(pairs[batch]))["logits"]
+            loss = task.loss(logits, p[batch].to(logits.device))
             require(loss.isfinite(), f"the loss of {self.name} turned NaN")
             gradients = torch.autograd.grad(loss, body + top, materialize_grads=True)
             share = one_cycle((step + 0.5) / len(batches))
-            optimizers[0].step(gradients[: len(body)], share * self.lr)
-            optimizers[1].step(gradients[len(body) :], share * _HEAD_LR)
+            optimizers[0].step(gradients[: len(body)], share)
+            optimizers[1].step(gradients[len(body) :], share)
+
+
+def _relating(reader: "_Reader") -> Network:
+    """A network whose "words" are the numbers of whole sentences."""
+    width, numbers = reader.model.config.hidden_size, map(str, range(len(reader.tokens)))
+    head = ScoreHead(width, CLASSES, _HEAD_HIDDEN, cosine=True)
+    traced = trace(Bag(), NoNorm(), Root(normalize=True), head, Activations(), width)
+    floats = dict.fromkeys(traced.program.stacks, FullPrecision())
+    words = cast(WordTable, reader)
+    return Network(traced.program, starting_values(traced), floats, Vocabulary(numbers), words)
+
+
+def _as_words(pairs: NDArray[np.int32]) -> list[Tree]:
+    return [Tree([str(sentence)], [0]) for sentence in pairs.ravel()]
 
 
 class _Reader(torch.nn.Module):
-    """Sentence numbers → the mean of their tokens' states, at a root mean square of 1."""
+    """In the place of a `WordTable`: a sentence's vector is the sum of its tokens' states."""
 
     def __init__(self, name: str, texts: tuple[str, ...]) -> None:
         super().__init__()
@@ -105,17 +140,20 @@ class _Reader(torch.nn.Module):
         self.tokens = self.tokenizer(list(texts), truncation=True, max_length=_MAX_TOKENS).input_ids
         self.lengths = np.array([len(tokens) for tokens in self.tokens])
 
-    def forward(self, sentences: NDArray[np.integer]) -> Tensor:
+    def forward(self, trees: Schedule) -> Tensor:
+        return self.read(trees.pieces()[0] - 1)
+
+    def read(self, sentences: NDArray[np.integer]) -> Tensor:
         tokens = {"input_ids": [self.tokens[sentence] for sentence in sentences]}
         batch = self.tokenizer.pad(tokens, return_tensors="pt").to(self.model.device)
-        summed = (self.model(**batch).last_hidden_state * batch.attention_mask[..., None]).sum(1)
-        return torch.nn.functional.rms_norm(summed, summed.shape[1:])
+        states: Tensor = self.model(**batch).last_hidden_state * batch.attention_mask[..., None]
+        return states.sum(1)
 
     @torch.no_grad()
     def read_all(self) -> Tensor:
         order = self.lengths.argsort(kind="stable")
         parts = tqdm(np.array_split(order, 1 + len(order) // 64), desc="Reading the sentences")
-        return torch.cat([self(part).cpu() for part in parts])[order.argsort()]
+        return torch.cat([self.read(part).cpu() for part in parts])[order.argsort()]
 
 
 def _pretrained(name: str) -> tuple[Any, Any]:

@@ -13,7 +13,7 @@ from tqdm import trange
 
 from qtl.data.pairs import write_pairs
 from qtl.errors import require
-from qtl.runtime.metrics import pearson
+from qtl.metrics import pearson
 from qtl.runtime.model import load
 from qtl.teaching.candidates import candidates
 from qtl.training.run import train
@@ -44,7 +44,7 @@ class Ensemble:
         for run in trange(self.runs, desc="Training the ensemble", unit="run"):
             result = train(replace(settings, recipe=recipe, seed=settings.seed + run))
             with TemporaryDirectory() as folder:
-                model = load(result.save(folder))
+                model = load(result.save(folder), unknown="zeros")
             total += model.score_many((trees[a], trees[b]) for a, b in pairs)
         return total / self.runs
 
@@ -55,6 +55,7 @@ def teach(settings: Settings, teachers: Sequence[Teacher], out: Path, count: int
     inputs = filter(None, [*settings.data.editable_files, settings.vectors.path])
     require(out.resolve() not in map(Path.resolve, inputs), f"{out} is an input: write elsewhere")
     data = settings.dataset()
+    require(not data.labels, f"a teacher gives scores, and {data.name} has labels")
     extra = candidates(data, count, settings.seed)
     require(len(extra), f"the training sentences of {data.name} make no new pair")
 

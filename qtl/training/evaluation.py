@@ -1,76 +1,105 @@
-"""How a network does on a split, and what its quantizer is doing."""
+"""How a model does on a split, and what its quantizers are doing."""
 
+import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from qtl.data.dataset import Dataset, Split
-from qtl.kernels.schedule import Schedule, batches, plan, plant
-from qtl.nn.cells import Cell
-from qtl.nn.network import Head, Network, expected_scores, summed_loss, targets
-from qtl.nn.quantizers import Code
-from qtl.runtime.metrics import mse, pearson, spearman
+from qtl.backends.encoded import Encoded
+from qtl.data.dataset import Split
+from qtl.engine.schedule import Flattener, Schedule, batches
+from qtl.errors import QtlError, require
+from qtl.nn.network import Network
+from qtl.runtime.scorer import Scorer
+from qtl.training.tasks import Numbers, Task
 
-Scored = tuple[dict[str, float], NDArray[np.float64]]
+_FLAT = 1e-5  # of the scale: answers that deviate by less are all but constant
+
+
+class Diverged(QtlError):
+    def __init__(self, when: str) -> None:
+        super().__init__(f"the loss turned NaN {when}. Try a lower recipe.lr.")
+
+
+class Outcome(NamedTuple):
+    metrics: dict[str, float]
+    answers: Numbers
+    threshold: float | None
 
 
 class Evaluation:
-    """One split. Each of its distinct sentences is read once."""
-
-    def __init__(self, data: Dataset, split: Split) -> None:
-        sentences, places = np.unique(split.pairs, return_inverse=True)
-        self.trees = [data.trees[sentence] for sentence in sentences]
-        self.pairs, self.gold = torch.from_numpy(places), split.scores
-        self.vocabulary, self.score_range = data.vocabulary, data.score_range
+    def __init__(self, task: Task, split: Split) -> None:
+        self.task, self.split, self.outputs = task, split, ("logits", task.answer)
+        self.trees = [task.data.trees[sentence] for sentence in split.pairs.ravel().tolist()]
 
     @torch.no_grad()
-    def __call__(self, network: Network) -> Scored:
-        network.eval()
-        return self.of_roots(network.head, torch.cat([*map(network.embed, self._schedules)]))
+    def of_network(self, network: Network) -> Outcome:
+        """With the threshold that suits this split best."""
+        stacks = network.eval().encoded()
+        parts = [network(trees, self.outputs, stacks).values() for trees in self._schedules]
+        logits, answers = (torch.cat(each).cpu() for each in zip(*parts, strict=True))
+        numbers = answers.double().numpy()
+        return self._outcome(logits, numbers, self.task.threshold(self.split, numbers))
 
-    @torch.no_grad()
-    def of_roots(self, head: Head, roots: Tensor) -> Scored:
-        """The metrics and the predicted scores, given the root state of each of `trees`."""
-        log_p = head.of_pairs(roots, self.pairs)
-        p = targets(torch.tensor(self.gold), self.score_range, log_p.shape[1])
-        predicted = expected_scores(log_p, self.score_range).numpy()
-        metrics = {"loss": summed_loss(log_p, p).item() / len(p)}
-        metrics |= {f.__name__: f(self.gold, predicted) for f in (pearson, spearman, mse)}
-        return metrics, predicted
+    def of_file(self, scorer: Scorer, threshold: float | None) -> Outcome:
+        (logits, answers), _ = scorer.rows(self.trees, self.outputs)
+        return self._outcome(torch.from_numpy(logits), answers.astype(np.float64), threshold)
+
+    def require_sound(self, outcome: Outcome, name: str) -> None:
+        """A model that says the same of everything has failed, whatever its figures."""
+        if not math.isfinite(outcome.metrics["loss"]):
+            raise Diverged(f"on the {name} split")
+        usual = np.median(outcome.answers, axis=0)
+        require(
+            len(self.split) < 3
+            or np.quantile(np.abs(outcome.answers - usual).max(1), 0.95) > _FLAT,
+            f"the predictions are all but constant on the {name} split: the model's units are "
+            "saturated or dead. Try a lower recipe.lr.",
+        )
+        require(
+            math.isfinite(outcome.metrics[self.task.metric]),
+            f"{name}_{self.task.metric} is undefined: the split needs two different gold scores",
+        )
+
+    def _outcome(self, logits: Tensor, answers: Numbers, threshold: float | None) -> Outcome:
+        task, split = self.task, self.split
+        loss = task.loss(logits, task.targets(split.scores, logits.shape[1])).item() / len(split)
+        return Outcome({"loss": loss} | task.metrics(split, answers, threshold), answers, threshold)
 
     @cached_property
     def _schedules(self) -> list[Schedule]:
-        parts = (self.trees[part] for part in batches(self.trees))
-        return [plan(plant(p, self.vocabulary), np.arange(len(p), dtype=np.int32)) for p in parts]
+        flatten, size = Flattener(self.task.data.vocabulary), self.split.pairs.shape[1]
+        return [Schedule.of(flatten(self.trees[part]), size) for part in batches(self.trees, size)]
 
 
 class CodeWatch:
-    """Over all of a cell's matrices: the share of codes that changed since the last look, the
+    """Over all quantized matrices: the share of codes that changed since the last look, the
     share of zero weights, and the error ‖W_q − W_f‖ / ‖W_f‖. Empty in full precision."""
 
-    def __init__(self, cell: Cell) -> None:
-        self.stacks = cell.quantized_stacks()
-        self.last = self._codes()
+    def __init__(self, network: Network) -> None:
+        self.stacks = [stack for stack in network.stacks.values() if stack.bits < 32]
+        self.last = self._encoded()
 
+    @torch.no_grad()
     def __call__(self) -> dict[str, float]:
         if not self.stacks:
             return {}
-        before, self.last = self.last, self._codes()
+        before, self.last = self.last, self._encoded()
         flips = _flat([old.codes != new.codes for old, new in zip(before, self.last, strict=True)])
-        floats = _flat([gates.weight for gates in self.stacks])
-        quantized = _flat([code.values() for code in self.last])
+        floats = _flat([stack.weight for stack in self.stacks])
+        quantized = _flat([encoded.weights() for encoded in self.last])
         return {
             "flipped_share": flips.mean().item(),
             "zero_share": (quantized == 0).float().mean().item(),
             "quantization_error": ((quantized - floats).norm() / floats.norm()).item(),
         }
 
-    def _codes(self) -> list[Code]:
-        return [gates.quant.eval().checked(gates.weight) for gates in self.stacks]
+    def _encoded(self) -> list[Encoded]:
+        return [stack.eval().encoded(checked=True) for stack in self.stacks]
 
 
 def _flat(tensors: list[Tensor]) -> Tensor:
-    return torch.cat([tensor.detach().flatten() for tensor in tensors]).float()
+    return torch.cat([tensor.flatten() for tensor in tensors]).float()

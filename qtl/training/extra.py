@@ -33,6 +33,7 @@ def has_unseen_sentence(data: Dataset, split: Split) -> NDArray[np.bool_]:
 
 def read_extra(path: Path, data: Dataset) -> Split:
     """The file's pairs. They must be made of training sentences, and be in neither dev nor test."""
+    require(not data.labels, f"a teacher gives scores, and {data.name} has labels")
     require(
         path.is_file(),
         f"{path}: no such file of teacher-scored pairs. Write it with `python -m qtl.teach`, "

@@ -1,7 +1,7 @@
 """The optimizers and learning-rate schedules that a recipe can name.
 
-The optimizers call torch's fused kernels directly. `torch.optim` calls the same ones, but it adds a
-tenth to a step of a model this small, and seconds to a process by importing torch's compiler.
+They are torch's, through its functional interface. Its classes would import its compiler, which
+adds seconds to each process of a sweep.
 """
 
 import math
@@ -11,19 +11,24 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adagrad import adagrad
+from torch.optim.adamw import adamw
 
 WARM_UP = 0.15
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
+_FUSED: dict[str, Any] = {"fused": True, "maximize": False}
 
 
 class Optimizer(ABC):
-    def __init__(self, parameters: list[Tensor], weight_decay: float) -> None:
-        self.parameters, self.weight_decay = [p.detach() for p in parameters], weight_decay
-        self.means, self.squares = ([*map(torch.zeros_like, self.parameters)] for _ in range(2))
-        self.steps = [parameters[0].new_zeros(())] * len(parameters)  # one count, which AdamW keeps
+    def __init__(self, parameters: Sequence[Tensor], lr: float, weight_decay: float = 0) -> None:
+        self.parameters, self.lr, self.weight_decay = [*parameters], lr, weight_decay
+        self.values = [parameter.detach() for parameter in parameters]
+        self.means, self.squares = ([*map(torch.zeros_like, self.values)] for _ in range(2))
+        self.steps = [value.new_zeros(()) for value in self.values]
 
-    def step(self, gradients: Sequence[Tensor], lr: float) -> None:
-        laid_out = [gradient.contiguous() for gradient in gradients]  # as the parameters are
-        self._update(laid_out, lr=lr, weight_decay=self.weight_decay, maximize=False)
+    def step(self, gradients: Sequence[Tensor], share: float) -> None:
+        """At this share of the learning rate."""
+        self._update([*gradients], lr=share * self.lr, weight_decay=self.weight_decay, **_FUSED)
 
     @abstractmethod
     def _update(self, gradients: list[Tensor], **options: Any) -> None: ...
@@ -33,18 +38,26 @@ class Adagrad(Optimizer):
     """Its weight decay is an L2 term in the gradient."""
 
     def _update(self, gradients: list[Tensor], **options: Any) -> None:
-        state = self.squares, self.steps
-        torch._fused_adagrad_(
-            self.parameters, gradients, *state, lr_decay=0.0, eps=1e-10, **options
-        )
+        gradients = [gradient.contiguous() for gradient in gradients]
+        adagrad(self.values, gradients, self.squares, self.steps, lr_decay=0, eps=1e-10, **options)
 
 
 class AdamW(Optimizer):
     def _update(self, gradients: list[Tensor], **options: Any) -> None:
-        state = self.means, self.squares, list[Tensor](), self.steps
-        options |= {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False}
-        self.steps[0] += 1
-        torch._fused_adamw_(self.parameters, gradients, *state, **options)
+        gradients = [gradient.contiguous() for gradient in gradients]
+        adamw(self.values, gradients, self.means, self.squares, [], self.steps, **_ADAM, **options)
+
+
+class LazyAdam(Optimizer):
+    """For one table. It touches only the rows that have a gradient, and their moments."""
+
+    def _update(self, gradients: list[Tensor], **options: Any) -> None:
+        gradient, tables = gradients[0].coalesce(), self.values + self.means + self.squares
+        (rows,) = gradient.indices()
+        values, means, squares = parts = [table.index_select(0, rows) for table in tables]
+        adamw([values], [gradient.values()], [means], [squares], [], self.steps, **_ADAM, **options)
+        for table, part in zip(tables, parts, strict=True):
+            table.index_copy_(0, rows, part)
 
 
 def one_cycle(progress: float) -> float:

@@ -2,32 +2,39 @@ import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from qtl.data.tree import Shape
-from qtl.kernels.packed import multiply, room_for
-from qtl.kernels.simd import padded
-from qtl.runtime.bits import pack, to_terms
-from qtl.runtime.format import Header
-from qtl.runtime.layout import packed
+from qtl.engine.machine import BLOCK, padded, zeros
+from qtl.runtime.bits import to_terms
+from qtl.runtime.products import Packed
 
 
-@settings(max_examples=40)
-@given(st.integers(1, 140), st.integers(1, 400), st.integers(1, 3), st.integers(-20, 20))
-@example(3, 16_384, 1, 0)
-def test_a_product_from_the_bits_is_numpys(rows, columns, bits, magnitude):
+@settings(max_examples=60)
+@given(
+    rows=st.integers(1, 140),
+    columns=st.integers(1, 400),
+    count=st.integers(2, 8),
+    magnitude=st.integers(-20, 20),
+    group=st.integers(1, 400),
+    steps=st.sampled_from([0, 3, 7, 127]),
+)
+@example(3, 16_384, 2, 0, 16_384, 0)
+def test_a_product_from_the_bits_is_numpys(rows, columns, count, magnitude, group, steps):
     rng = np.random.default_rng(rows)
-    codes = rng.integers(2**bits, size=(2, rows, columns), dtype=np.uint8)
-    codes[:, 0] = 2**bits - 1  # with a constant x, this row fills the counters
-    levels = rng.standard_normal((2, rows, 2**bits), np.float32)
-    terms, scales = to_terms(levels)
-    header = Header(Shape.BINARY, columns, rows, 1, 2, bits, "off", 0, 32, 0, (0, 1), {"kind": ""})
-    m = packed(header, {"W.codes": pack(codes, bits), "W.terms": terms, "W.scales": scales}, "W")
+    codes = rng.integers(count, size=(2, rows, columns), dtype=np.uint8)
+    codes[:, 0] = count - 1  # with a constant x, this row fills the counters
+    levels = rng.standard_normal((2, rows, -(-columns // group), count), np.float32)
+    weights = np.take_along_axis(levels[:, :, np.arange(columns) // group], codes[..., None], -1)
 
-    x = np.full((4, padded(columns)), np.nan, np.float32)
+    x = zeros(4, padded(columns))
+    x[:] = np.nan
     x[:, :columns] = rng.standard_normal(columns), *np.outer([1, -1, 0], np.ones(columns))
+    if steps:
+        x[0] = np.round(x[0] * steps / np.nanmax(np.abs(x[0]))) / steps
     x *= 10.0**magnitude
-    out = np.empty((4, 2, padded(rows)), np.float32)
-    multiply(0, 4, m, x, room_for(rows, columns), out)
+    out = zeros(4, padded(2 * padded(rows), BLOCK))
+    Packed.of(codes, *to_terms(levels), 0, group).step(x[:, :columns], out, steps)(0, 4)
 
-    wanted = np.take_along_axis(levels, codes, -1).astype(np.float64) @ x[:, :columns].T
-    tolerance = 1e-5 * columns * 10.0**magnitude
-    np.testing.assert_allclose(out[..., :rows], wanted.transpose(2, 0, 1), atol=tolerance)
+    wanted = weights[..., 0].astype(np.float64) @ x[:, :columns].T
+    got = out[:, : 2 * padded(rows)].reshape(4, 2, -1)[..., :rows]
+    np.testing.assert_allclose(
+        got, wanted.transpose(2, 0, 1), atol=1e-5 * columns * 10.0**magnitude
+    )

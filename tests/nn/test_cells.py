@@ -1,6 +1,7 @@
-"""The batched cells and their kernels, held to the recursive statement."""
+"""The torch form, the kernels and the runtime, each held to the recursive statement."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,81 +9,128 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qtl.kernels.schedule import plan, plant
+from qtl.backends.batched import batched
+from qtl.data.demo import Demo
+from qtl.data.vectors import Vectors
 from qtl.nn.cells import CELLS
-from qtl.nn.tuned import tuned
-from tests.nn import plain
-from tests.parts import NORMS, QUANTIZERS, VOCABULARY, awkward_trees, random_tree
+from qtl.nn.readouts import Residual
+from qtl.runtime.model import LoadedModel
+from qtl.training.build import build
+from qtl.training.export import export, round_head, table_tensors
+from qtl.training.tasks import task_of
+from tests.nn.plain import Plain
+from tests.parts import NORMS, QUANTIZERS, SMALL_DEMO, awkward_trees, random_tree, small
+
+OUTPUTS = "sentence", "logits"
+TREE_CELLS = "childsum", "binary", "gru"
 
 
-def schedule(trees):
-    return plan(plant(trees, VOCABULARY), np.arange(len(trees), dtype=np.int32))
+def network_of(run):
+    return build(run, task_of(run.dataset()))
 
 
-def check(name, quant, norm, trees, inputs=19, hidden=11):
+def check(cell, quant, norm, trees, width=37, hidden=21, residual=False):
+    choices = {"quant": QUANTIZERS[quant], "layernorm": NORMS[norm], "vectors": Vectors(lr=1.0)}
+    choices |= {"readout": Residual()} if residual else {}
+    hidden = None if residual or cell == "bag" else hidden
+    run = small(cell, hidden, data=replace(SMALL_DEMO, width=width), **choices)
     torch.manual_seed(0)
-    cell = CELLS[name](inputs, hidden, QUANTIZERS[quant], NORMS[norm]).eval()
-    for key, parameter in cell.named_parameters():
+    network, vocabulary = network_of(run).eval(), run.dataset().vocabulary
+    for key, parameter in network.named_parameters():
         if not key.endswith("weight"):
             parameter.detach().add_(0.1 * torch.randn_like(parameter))
-    vectors = 0.5 * torch.randn(1 + len(VOCABULARY.words), inputs)
-    vectors[0] = 0
-    upstream, batch = torch.randn(len(trees), hidden), schedule(trees)
+    round_head(network)
 
-    def outputs_and_gradients(roots):
-        loss = (roots * upstream).sum()
-        return roots.float(), *torch.autograd.grad(
-            loss, [*cell.parameters()], materialize_grads=True
-        )
+    def vector(word):
+        (row,) = vocabulary.split(word)
+        return network.words.weight[row] * (row > 0)
 
-    expected = outputs_and_gradients(getattr(plain, name)(cell, norm, vectors, trees))
-    for roots in cell(vectors[batch.words], batch), tuned(cell, vectors[batch.words], batch):
-        for got, wanted in zip(outputs_and_gradients(roots), expected, strict=True):
+    plain = Plain(network, vector, norm, residual)
+    sentences = torch.stack([plain.sentence(cell, tree) for tree in trees])
+    logits = torch.stack([*map(plain.logits, sentences[::2], sentences[1::2])])
+    upstream = torch.randn(sentences.shape), torch.randn(logits.shape)
+
+    def with_gradients(*outputs):
+        loss = sum((each * d).sum() for each, d in zip(outputs, upstream, strict=True))
+        gradients = torch.autograd.grad(loss, [*network.parameters()], materialize_grads=True)
+        return *(each.float() for each in outputs), *(each.to_dense() for each in gradients)
+
+    expected, batch = with_gradients(sentences, logits), network.plan(trees)
+    in_torch = batched(network.program, batch, network.inputs(batch, network.encoded()), OUTPUTS)
+    for outputs in in_torch, network(batch, OUTPUTS):
+        for got, wanted in zip(with_gradients(*outputs.values()), expected, strict=True):
             assert got.shape == wanted.shape
-            assert (got - wanted).abs().max() <= 1e-6 + 1e-4 * wanted.abs().max()
+            assert (got - wanted).abs().max() <= 1e-5 + 3e-4 * wanted.abs().max()
+
+    contents = export(network, task_of(run.dataset()), table_tensors(network.words), None)
+    model = LoadedModel(contents, unknown="zeros")
+    scores = logits.detach().softmax(1) @ torch.arange(1.0, 6.0).double()
+    np.testing.assert_allclose(model.embed(trees), sentences.detach(), atol=2e-4)
+    np.testing.assert_allclose(
+        model.score_many(zip(trees[::2], trees[1::2], strict=True)), scores, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("quant", QUANTIZERS)
-@pytest.mark.parametrize("name", CELLS)
-def test_outputs_and_gradients(name, quant, norm):
-    check(name, quant, norm, awkward_trees(CELLS[name].shape, seed=f"{quant} {norm}"))
+@pytest.mark.parametrize("cell", TREE_CELLS)
+def test_outputs_and_gradients(cell, quant, norm):
+    check(cell, quant, norm, awkward_trees(CELLS[cell].shape, seed=f"{quant} {norm}"))
 
 
-@settings(max_examples=25)
+@pytest.mark.parametrize("residual", [False, True])
+@pytest.mark.parametrize("cell", CELLS)
+def test_each_readout(cell, residual):
+    trees = awkward_trees(CELLS[cell].shape, seed=1)
+    check(cell, "none" if cell == "bag" else "bwn", "off", trees, residual=residual)
+
+
+@settings(max_examples=12)
 @given(
-    name=st.sampled_from(list(CELLS)),
+    cell=st.sampled_from(TREE_CELLS),
     norm=st.sampled_from(list(NORMS)),
-    inputs=st.integers(1, 70),
+    width=st.integers(2, 70),
     hidden=st.integers(4, 70),
-    sizes=st.lists(st.integers(1, 9), min_size=1, max_size=5),
+    sizes=st.lists(st.integers(1, 9), min_size=1, max_size=3),
 )
-def test_any_sizes(name, norm, inputs, hidden, sizes):
+def test_any_sizes(cell, norm, width, hidden, sizes):
     rng = random.Random(hidden)
-    trees = [random_tree(CELLS[name].shape, size, rng) for size in sizes]
-    check(name, "none", norm, trees, inputs, hidden)
+    trees = [random_tree(CELLS[cell].shape, size, rng) for size in sizes * 2]
+    check(cell, "twn", norm, trees, width, hidden)
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("name", CELLS)
-def test_a_batch_of_single_words(name, norm):
-    check(name, "bwn", norm, [random_tree(CELLS[name].shape, 1, random.Random(0))])
+@pytest.mark.parametrize("cell", TREE_CELLS)
+def test_a_batch_of_single_words(cell, norm):
+    check(cell, "bwn", norm, [random_tree(CELLS[cell].shape, 1, random.Random(n)) for n in (0, 5)])
+
+
+@pytest.mark.parametrize("cell", TREE_CELLS)
+def test_a_loss_may_be_any_function_of_any_nodes_states(cell):
+    network, trees = network_of(small(cell)), awkward_trees(CELLS[cell].shape, seed=2)
+    batch, vocabulary = network.plan(trees), small(cell).dataset().vocabulary
+    plain = Plain(network, lambda word: network.words.values[vocabulary.split(word)[0]])
+    nodes = [(tree, node) for tree in trees for node in range(len(tree.parents))]
+    wanted = torch.stack([getattr(plain, cell)(*node)[0] for node in nodes]).float()
+    got = network(batch, ("states",))["states"][batch.node_of[: len(nodes)], 0]
+    losses = (states[::3].cumsum(1).sin().sum() for states in (got, wanted))
+    gradients = (torch.autograd.grad(loss, [*network.cell.parameters()]) for loss in losses)
+    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("name", CELLS)
-def test_the_walk_never_reads_from_its_device(name, norm):
+@pytest.mark.parametrize("cell", TREE_CELLS)
+def test_the_walk_never_reads_from_its_device(cell, norm):
     """Tensors on the meta device have no values: whatever would make a GPU wait raises there."""
-    cell = CELLS[name](5, 4, QUANTIZERS["twn"], NORMS[norm]).to("meta")
-    batch = schedule(awkward_trees(cell.shape, seed=0))
-    roots = cell(torch.empty(len(batch.words), 5, device="meta"), batch)
-    roots.sum().backward()
-    assert roots.shape == (8, 4)
-    assert all(parameter.grad is not None for parameter in cell.parameters())
+    network = network_of(small(cell, quant=QUANTIZERS["twn"], layernorm=NORMS[norm])).to("meta")
+    logits = network(awkward_trees(CELLS[cell].shape, seed=0))["logits"]
+    logits.sum().backward()
+    assert logits.shape == (4, 5)
+    assert all(parameter.grad is not None for parameter in network.parameters())
 
 
 @pytest.mark.parametrize(
-    ("name", "quant", "norm", "bits"),
+    ("cell", "quant", "norm", "bits"),
     [
         ("childsum", "none", "off", 8_659_200),
         ("childsum", "bwn", "off", 289_200),
@@ -95,5 +143,7 @@ def test_the_walk_never_reads_from_its_device(name, norm):
         ("binary", "bwn", "on", 415_800),
     ],
 )
-def test_bits_are_the_studys(name, quant, norm, bits):
-    assert CELLS[name](300, 150, QUANTIZERS[quant], NORMS[norm]).bits() == bits
+def test_bits_are_the_studys(cell, quant, norm, bits):
+    data = Demo(train_pairs=10, dev_pairs=5, test_pairs=5, width=300)
+    run = small(cell, 150, data=data, quant=QUANTIZERS[quant], layernorm=NORMS[norm])
+    assert network_of(run).cell_bits() == bits

@@ -7,9 +7,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from qtl import QtlError, Quantizer, Settings
-from qtl.nn.quantizers import LSQ, DoReFa
-from tests.parts import QUANTIZERS
+from qtl import QtlError, Quantizer
+from qtl.nn.quantizers import LSQ, DoReFa, Even
+from qtl.nn.stack import Stack
+from tests.parts import QUANTIZERS, small
 
 LOW_BIT = [name for name in QUANTIZERS if name != "none"]
 W = torch.tensor([[[0.8, -0.1, 0.0, -0.5], [0.1, 0.02, -0.2, 0.08]]])  # mean |w|: 0.35, 0.1; 0.225
@@ -21,31 +22,44 @@ def started(name, w=W):
     return QUANTIZERS[name].copy_for(w).eval()
 
 
+def quantized(quant, w):
+    values, surrogate = quant.encode(w.detach()).values(), quant.surrogate(w)
+    return values + (surrogate - surrogate.detach())
+
+
 def gradients(quant, w=W):
     w = w.clone().requires_grad_()
-    return torch.autograd.grad((quant(w) * G).sum(), [w, *quant.parameters()])
+    return torch.autograd.grad((quantized(quant, w) * G).sum(), [w, *quant.parameters()])
 
 
 @pytest.mark.parametrize("name", LOW_BIT)
-def test_the_forward_is_the_codes_levels(name):
+def test_a_stack_is_its_codes_levels_group_by_group(name):
     w = torch.randn(3, 5, 43, generator=torch.Generator().manual_seed(0)) / 8
-    quant = started(name, w)
-    codes, levels = quant.checked(w)
-    table = levels.expand(3, 5, -1)
-    wanted = [[table[gate, row, codes[gate, row]] for row in range(5)] for gate in range(3)]
-    assert torch.equal(quant(w), torch.stack([torch.stack(rows) for rows in wanted]))
+    wanted = []
+    for part in w.split(QUANTIZERS[name].group or 43, -1):
+        codes, levels = started(name, part).checked(part)
+        table = levels.expand(3, 5, -1)
+        rows = [table[gate, row, codes[gate, row]] for gate in range(3) for row in range(5)]
+        wanted.append(torch.stack(rows).view(3, 5, -1))
+    assert_close(Stack(w, QUANTIZERS[name]).eval()(), torch.cat(wanted, -1))
+
+
+@pytest.mark.parametrize(("bits", "error"), [(1, 0.61), (2, 0.36), (4, 0.12), (8, 0.008)])
+def test_even_levels_come_near_the_least_error_for_normal_numbers(bits, error):
+    w = torch.randn(1, 200, 300, generator=torch.Generator().manual_seed(0))
+    assert (quantized(Even(bits), w) - w).norm() / w.norm() < error
 
 
 @pytest.mark.parametrize("name", LOW_BIT)
 def test_gates_do_not_affect_each_other(name):
     w = torch.cat([W, 3 * W.flip(-1)])
-    assert_close(started(name, w)(w)[:1], started(name)(W))
+    assert_close(quantized(started(name, w), w)[:1], quantized(started(name), W))
 
 
 @pytest.mark.parametrize("name", LOW_BIT)
 def test_a_row_of_zeros_stays_finite(name):
     w = W * torch.tensor([[1], [0]])
-    assert started(name, w)(w).isfinite().all()
+    assert quantized(started(name, w), w).isfinite().all()
 
 
 def _dorefa2(w):
@@ -71,7 +85,7 @@ VALUES = {
 
 @pytest.mark.parametrize("name", VALUES)
 def test_values(name):
-    assert_close(started(name)(W), torch.tensor([VALUES[name]]).float())
+    assert_close(quantized(started(name), W), torch.tensor([VALUES[name]]).float())
 
 
 @pytest.mark.parametrize("name", ["bc_stochastic", "tc_stochastic"])
@@ -80,7 +94,7 @@ def test_draws_average_to_the_clipped_weights(name):
     quant, clipped = started(name).train(), W.clone()
     quant.constrain(clipped)
     assert_close(clipped, W.clamp(-H, H))
-    draws = quant(W.repeat(20_000, 1, 1))
+    draws = quantized(quant, W.repeat(20_000, 1, 1))
     assert set(draws.unique().tolist()) == ({-H, H} if name == "bc_stochastic" else {-H, 0, H})
     assert_close(draws.mean(0), clipped[0], atol=0.015, rtol=0)
 
@@ -149,4 +163,4 @@ def test_a_broken_contract_is_named_before_any_run(encode, message):
             return encode(w)
 
     with pytest.raises(QtlError, match=f"Mine.*{message}"):
-        Settings(quant=Mine())
+        small(quant=Mine()).check()

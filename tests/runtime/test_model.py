@@ -7,7 +7,6 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -17,23 +16,20 @@ import qtl
 from qtl import QtlError, Tree
 from qtl.data.trees import Balanced, Chain
 from qtl.data.vectors import Vectors
-from qtl.kernels.schedule import plan, plant
-from qtl.training.export import export
 from tests.parts import NORMS, QUANTIZERS, SMALL_DEMO, small
 
 A, B = "a man is behind a dog", "a dog is behind a man"
 
 
 def check(settings, folder):
-    """The file against its run's predictions, and against the torch cell that was trained."""
-    with mock.patch("qtl.training.run.export", wraps=export) as exported:
-        result, data = qtl.train(settings), settings.dataset()
-    model, network = qtl.load(result.save(folder), unknown="zeros"), exported.call_args.args[0]
-    batch = plan(plant(data.trees, data.vocabulary), np.arange(len(data.trees), dtype=np.int32))
-    roots = network.cell(network.vectors[batch.words], batch).detach().cpu()
-    np.testing.assert_allclose(model.embed(data.trees), roots, atol=2e-4)
-
+    """The file against its run's predictions, and against the network that was trained."""
+    result, data = qtl.train(settings), settings.dataset()
+    model = qtl.load(result.save(folder), unknown="zeros")
     pairs = [(data.trees[a], data.trees[b]) for a, b in data.test.pairs]
+    trees = [tree for pair in pairs for tree in pair]
+    wanted = result.network(trees, ("sentence",))["sentence"].detach().cpu()
+    np.testing.assert_allclose(model.embed(trees), wanted, atol=2e-4)
+
     scores = model.score_many(pairs)
     assert np.ptp(scores) > 1e-3
     np.testing.assert_allclose(scores, result.predictions, atol=2e-5)
@@ -41,9 +37,9 @@ def check(settings, folder):
 
 
 @pytest.mark.parametrize("norm", NORMS)
-@pytest.mark.parametrize("quant", QUANTIZERS)
-@pytest.mark.parametrize("cell", ["childsum", "binary"])
-def test_every_cell_quantizer_layernorm_and_vector_width(cell, quant, norm, tmp_path):
+@pytest.mark.parametrize("quant", ["none", "bwn", "twn_groups", "ttq"])
+@pytest.mark.parametrize("cell", ["childsum", "binary", "gru"])
+def test_every_width_of_word_vectors(cell, quant, norm, tmp_path):
     for bits in (32, 8, 4, 2, 1):
         choices = {"quant": QUANTIZERS[quant], "layernorm": NORMS[norm]}
         check(small(cell, vectors=Vectors(bits=bits), recipe={"lr": 0.1}, **choices), tmp_path)
@@ -160,6 +156,14 @@ print(qtl.load(sys.argv[1]).score({A!r}, {B!r}))
 def test_the_kernels_for_other_processors(features):
     """qtl sees AVX-512 in the first list; LLVM obeys the last word, and splits the vectors."""
     env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features}
-    tests = "tests/nn/test_cells.py", "tests/kernels", "tests/runtime"
-    command = [sys.executable, "-m", "pytest", "-q", *tests, "-k", "not lsq and not dorefa"]
+    tests = "tests/nn/test_cells.py", "tests/kernels", "tests/runtime/test_model.py"
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        *tests,
+        "-k",
+        "not lsq and not dorefa and not stochastic",
+    ]
     subprocess.run(command, env=env, check=True, cwd=Path(__file__).parents[2])

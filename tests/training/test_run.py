@@ -13,6 +13,8 @@ from scipy import stats
 
 import qtl
 from qtl import Model, QtlError, Recipe, Settings
+from qtl.backends.batched import batched
+from qtl.backends.fused import Fused
 from qtl.data.demo import Demo
 from qtl.nn.quantizers import BWN, LSQ, TTQ, TWN
 from qtl.runtime.format import read
@@ -20,7 +22,7 @@ from tests.parts import NORMS, QUANTIZERS, SMALL_DEMO, small
 
 
 def tensors(settings, folder):
-    return read(qtl.train(settings).save(folder))[1]
+    return read(qtl.train(settings).save(folder)).tensors
 
 
 @pytest.mark.parametrize("cell", ["childsum", "binary"])
@@ -56,7 +58,7 @@ def test_dropout_acts_in_training_and_not_in_scoring(kind):
 def test_the_cell_that_a_gpu_runs_trains_as_the_kernels_do(cell, monkeypatch):
     settings = small(cell, layernorm=NORMS["activations"], recipe={"epochs": 2})
     with_kernels = qtl.train(settings)
-    monkeypatch.setattr("qtl.nn.network.tuned", lambda cell, x, trees: cell(x, trees))
+    monkeypatch.setattr(Fused, "__call__", lambda self, *batch: batched(self.program, *batch))
     np.testing.assert_allclose(qtl.train(settings).predictions, with_kernels.predictions, atol=5e-3)
 
 
@@ -94,7 +96,11 @@ def test_paper_trains_all_but_the_quantized_matrices(tmp_path):
         for recipe in ({"matrices": "frozen", "epochs": n, "keep": "last"} for n in (1, 2))
     )
     changed = {name for name in early if not np.array_equal(early[name], late[name])}
-    learners = {name for name in early if name.startswith(("head", "bias")) or "affine" in name}
+    learners = {
+        name
+        for name in early
+        if name.startswith("head") or name.endswith(("bias", "gain", "shift"))
+    }
     assert changed == learners
 
 
@@ -105,11 +111,13 @@ def test_full_precision_is_the_same_under_each_recipe(matrices):
 
 
 def test_ptq_quantizes_what_full_precision_learned(tmp_path):
-    floats = tensors(small(), tmp_path)["W.values"]
+    floats = tensors(small(), tmp_path)["cell.W.values"]
     after = tensors(small(quant=BWN(), recipe={"matrices": "quantized_after"}), tmp_path)
     signs = np.packbits(floats >= 0, axis=-1, bitorder="little")
-    np.testing.assert_array_equal(after["W.codes"][:, :, 0], signs)
-    np.testing.assert_allclose(after["W.scales"][0], -np.abs(floats).mean(-1), rtol=1e-5)
+    np.testing.assert_array_equal(after["cell.W.codes"][:, :, 0], signs)
+    np.testing.assert_allclose(
+        after["cell.W.scales"][0, ..., 0], np.abs(floats).mean(-1), rtol=1e-5
+    )
 
 
 def test_the_curves_of_the_codes():
@@ -135,6 +143,13 @@ def test_a_run_that_turns_nan_says_so(quant):
         qtl.train(small(quant=QUANTIZERS[quant], recipe={"lr": 1e38, "epochs": 3}))
 
 
+@pytest.mark.parametrize("task", ["relatedness", "entailment"])
+@pytest.mark.parametrize("quant", ["none", "bwn"])
+def test_a_run_whose_predictions_are_all_but_constant_fails(quant, task):
+    with pytest.raises(QtlError, match="all but constant on the dev split"):
+        qtl.train(small(quant=QUANTIZERS[quant], recipe={"lr": 1e5}, data=Demo(task=task)))
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -145,8 +160,8 @@ def test_a_run_that_turns_nan_says_so(quant):
         (lambda: Model(cell="lstm"), "childsum, binary"),
         (lambda: Settings(quant="bwn"), "quant must be an instance of"),
         (lambda: Settings(device="cuda:99"), "Choose from .'cpu'"),
-        (lambda: Settings(quant=TTQ(), recipe=Recipe("quantized_after")), "TTQ learns its levels"),
-        (lambda: Settings(quant=LSQ(), recipe=Recipe("frozen")), "LSQ learns its levels"),
+        (small(quant=TTQ(), recipe={"matrices": "quantized_after"}).check, "TTQ learns its levels"),
+        (small(quant=LSQ(), recipe={"matrices": "frozen"}).check, "LSQ learns its levels"),
     ],
 )
 def test_mistakes_are_named(make, message):

@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self, dataclass_transform
 
 import torch
 from torch import Tensor, nn
 
 from qtl.errors import QtlError, require
+from qtl.nn.fields import with_fields
 
 ROW, MATRIX = -1, (-2, -1)  # the axes to reduce over, for a value per row or per gate
 
@@ -17,18 +18,25 @@ class Code(NamedTuple):
     """Quantized matrices: W_q[gate, row, column] = levels[gate, row, codes[gate, row, column]]."""
 
     codes: Tensor  # [gates, rows, columns] whole numbers from 0, in any dtype
-    levels: Tensor  # broadcasts to [gates, rows, at most 2 ** bits]
+    levels: Tensor  # broadcasts to [gates, rows, at most 2 ** bits]; without any, W_q = codes
 
     def values(self) -> Tensor:
+        if not self.levels.numel():
+            return self.codes
         return self.levels.expand(*self.codes.shape[:-1], -1).gather(-1, self.codes.long())
 
 
+@dataclass(eq=False)
+class _Grouped:
+    group: int | None = field(default=None, kw_only=True)  # columns that share their levels
+
+
 @dataclass_transform()
-class Quantizer(nn.Module, ABC):
+class Quantizer(_Grouped, nn.Module, ABC):
     """A subclass sets `bits` and writes `encode`. Its annotated fields are its hyperparameters.
 
     `w` is always a stack of gates' matrices, [gates, rows, columns]; a row is one output unit.
-    Each stack has its own copy of the quantizer.
+    Each stack has its own copy of the quantizer. With a `group`, each group is given as a row.
     """
 
     bits: int
@@ -47,11 +55,6 @@ class Quantizer(nn.Module, ABC):
     def constrain(self, w: Tensor) -> None:
         """Change the float weights in place after each step, for example to clip them."""
 
-    def forward(self, w: Tensor) -> Tensor:
-        """The quantized weights, with the gradient of the surrogate."""
-        values, surrogate = Code(*self.encode(w.detach())).values(), self.surrogate(w)
-        return values + (surrogate - surrogate.detach())
-
     def copy_for(self, w: Tensor) -> Self:
         """A copy, started on these weights."""
         copy = deepcopy(self)
@@ -61,12 +64,20 @@ class Quantizer(nn.Module, ABC):
     def checked(self, w: Tensor) -> Code:
         """`encode`, held to the contract."""
         name = type(self).__name__
-        require(getattr(self, "bits", None) in range(1, 9), f"{name}.bits must be from 1 to 8")
+        require(
+            type(self).forward is nn.Module.forward and type(self).__call__ is nn.Module.__call__,
+            f"nothing calls {name} or its forward, since a file needs codes. State the quantized "
+            "weights in encode, and their gradient in surrogate",
+        )
         codes, levels = self.encode(w.detach())
+        bits = range(1, 9) if levels.numel() else [32]
+        require(getattr(self, "bits", None) in bits, f"{name}.bits must be from 1 to 8")
         require(
             codes.shape == w.shape,
             f"{name} gives codes of shape {list(codes.shape)} for weights of {list(w.shape)}",
         )
+        if not levels.numel():
+            return Code(codes, levels)
         try:
             count = levels.expand(*w.shape[:-1], -1).shape[-1]
         except RuntimeError:
@@ -86,7 +97,7 @@ class Quantizer(nn.Module, ABC):
 
     def __init_subclass__(cls) -> None:
         cls.__hash__ = nn.Module.__hash__  # type: ignore[method-assign]
-        dataclass(cls)
+        with_fields(cls)
 
     def __new__(cls, *_: Any, **__: Any) -> Self:
         quantizer = super().__new__(cls)
@@ -100,10 +111,7 @@ class FullPrecision(Quantizer):
     bits = 32
 
     def encode(self, w: Tensor) -> Code:
-        raise TypeError("full-precision weights have no codes")
-
-    def forward(self, w: Tensor) -> Tensor:
-        return w
+        return Code(w, w.new_empty(0))
 
 
 def at_least(x: Tensor, bound: Tensor | float) -> Tensor:

@@ -1,0 +1,3 @@
+# The child-sum Tree-GRU, on dependency trees.
+_target_: qtl.training.settings.Model
+cell: gru

@@ -1,0 +1,1 @@
+"""Two ways to run a program under torch's autograd: `batched` anywhere, `fused` on a CPU."""

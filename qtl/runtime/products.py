@@ -1,0 +1,100 @@
+"""A file's matrices, rearranged for this processor's products."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qtl.engine.machine import BLOCK, LANES, PANEL, Bytes, Floats, Ints, padded, zeros
+from qtl.engine.steps import Step
+from qtl.graph.ops import Op
+from qtl.runtime.contents import Contents
+
+MAX_PLANES = 8  # each is a pass over the bits, and only uneven levels need more
+_SEGMENT = 4096  # columns whose digits add up within 16 bits
+_DIGITS = {1: 2**6 // 8 - 1, 2: 2**12 // 8 - 1, 4: 2**24 // 8 - 2}  # and the steps that they hold
+
+
+class Panels(NamedTuple):
+    """For `matmul`."""
+
+    panels: Floats
+
+    @staticmethod
+    def of(weights: Floats) -> "Panels":
+        tall = _tall(weights, PANEL)
+        return Panels(_aligned(tall.reshape(-1, PANEL, tall.shape[1]).mT))
+
+    def step(self, x: Floats, out: Floats, steps: int = 0, add: bool = False) -> Step:
+        return Step("matmul:matmul", x, self.panels, out, int(add))
+
+
+class Packed(NamedTuple):
+    """For `multiply`."""
+
+    planes: Bytes
+    scales: Floats
+    segments: Ints
+
+    @staticmethod
+    def of(codes: Bytes, terms: Bytes, scales: Floats, first: int, group: int) -> "Packed":
+        """The columns of `codes` start at `first` among those that `scales` is for."""
+        last = first + codes.shape[-1]
+        cuts = {*range(padded(first, group), last, group), *range(first, last, _SEGMENT), last}
+        starts, stops = np.array([*pairwise(sorted(cuts))]).T - first
+        ends = np.cumsum(-(-(stops - starts) // 16) * 2)
+        segments = np.stack([starts, stops - starts, [0, *ends[:-1]], ends], 1).astype(np.int32)
+
+        tall = _tall(codes, BLOCK)
+        spread = np.zeros((len(tall), 8 * ends[-1]), np.uint8)
+        for start, size, byte, _ in segments:
+            spread[:, 8 * byte :][:, :size] = tall[:, start:][:, :size]
+        masks = terms[1:, None, None]
+        bits = np.packbits(spread & masks == masks, axis=-1, bitorder="little")
+        # A block's four quarters are interleaved, as `as_floats` takes them apart.
+        quarters = bits.reshape(len(masks), len(tall) // BLOCK, 4, LANES, ends[-1])
+        planes = quarters.transpose(1, 0, 4, 3, 2).reshape(
+            len(tall) // BLOCK, len(masks), ends[-1], BLOCK
+        )
+        by_segment = _tall(np.moveaxis(scales[..., (starts + first) // group], 0, -1), BLOCK)
+        by_block = np.moveaxis(by_segment.reshape(-1, BLOCK, *by_segment.shape[1:]), 1, -1)
+        return Packed(_aligned(planes), _aligned(by_block), segments)
+
+    def step(self, x: Floats, out: Floats, steps: int = 0) -> Step:
+        """Where x is known to be in so many `steps`, fewer digits do."""
+        steps = min(steps or _DIGITS[4], _DIGITS[4])
+        digits, size = min(n for n, most in _DIGITS.items() if steps <= most), self.planes.shape[2]
+        scratch = (
+            zeros(8 * size + PANEL),
+            zeros(len(self.segments)),
+            zeros(4, 2 * size, 16, dtype=np.uint8),
+        )
+        return Step("packed:multiply", *self, steps, digits, x, *scratch, out)
+
+
+def laid_out(contents: Contents, product: Op) -> Panels | Packed:
+    name, first_gate, count, first, *_ = product.arguments
+    gates, columns = (
+        slice(first_gate, first_gate + count),
+        slice(first, first + product.inputs[0].width),
+    )
+    terms = contents.tensors.get(f"{name}.terms")
+    if terms is None or len(terms) > 1 + MAX_PLANES:
+        return Panels.of(contents.matrices(name)[gates, :, columns])
+    codes, scales = contents.codes(name)[gates, :, columns], contents.scales(name)[:, gates]
+    return Packed.of(codes, terms, scales, first, contents.group(name))
+
+
+def _tall(stack: NDArray[Any], multiple: int) -> NDArray[Any]:
+    """The gates below each other, each padded to whole vectors, and all to a multiple of rows."""
+    (gates, rows), rest = stack.shape[:2], stack.shape[2:]
+    tall = np.zeros((padded(gates * padded(rows), multiple), *rest), stack.dtype)
+    tall[: gates * padded(rows)].reshape(gates, padded(rows), *rest)[:, :rows] = stack
+    return tall
+
+
+def _aligned(array: NDArray[Any]) -> NDArray[Any]:
+    copy = zeros(*array.shape, dtype=array.dtype.type)
+    copy[:] = array
+    return copy
