@@ -11,8 +11,10 @@ import pytest
 
 import qtl
 from qtl.data.demo import Demo
+from qtl.data.files import Files
 from qtl.data.pairs import read_pairs, write_pairs
 from qtl.data.trees import Chain, Given
+from qtl.data.vectors import Vectors
 from qtl.predict import main
 from qtl.tracking.recording import record
 from qtl.training.settings import Model, Recipe, Settings
@@ -125,6 +127,47 @@ def test_the_output_can_be_read_again(predict, name):
     assert predict("--out", name).out == ""
     after = read_pairs(name, ["sentence1", "sentence2", "predicted"])
     assert (after.left, after.right) == (before.left, before.right)
+
+
+@pytest.mark.parametrize("task", ["sentiment", "duplicates"])
+def test_a_classifier_writes_its_label_and_the_probability(task, capfd):
+    demo = Demo(train_pairs=100, dev_pairs=20, test_pairs=20, task=task)
+    result = qtl.train(Settings(Model(hidden=8), recipe=Recipe(epochs=2), data=demo, trees=Chain()))
+    result.save(Path())
+    test, model = demo.corpus().test, qtl.load("model.safetensors", unknown="zeros")
+    header = ["text"] if model.sentences == 1 else ["a", "b"]
+    rows = [[*texts, label] for texts, label in zip(test.examples, test.labels, strict=True)]
+    with Path("new.csv").open("w") as file:
+        csv.writer(file).writerows([[*header, "label"], *rows])
+    main(["model.safetensors", "new.csv", "--unknown", "zeros"])
+    out, err = capfd.readouterr()
+    labels = column("predicted", out)
+    assert labels == model.classify_many(test.examples)
+    chosen = model.probabilities(test.examples)[range(20), [*map(model.labels.index, labels)]]
+    assert [*map(float, column("predicted_probability", out))] == pytest.approx(chosen, abs=1e-5)
+    assert f"Accuracy {result.metrics['test_accuracy']:.4f}, on 20 " in err
+
+    unread, foreign = ["wombat wombat"] * model.sentences, test.examples[0]
+    with Path("new.csv").open("w") as file:
+        csv.writer(file).writerows([[*header, "label"], [*unread, ""], [*foreign, "odd"]])
+    main(["model.safetensors", "new.csv"])
+    out, err = capfd.readouterr()
+    assert column("predicted", out) == ["", labels[0]]
+    assert "1 rows have a label that the model lacks" in err
+
+
+def test_scores_of_two_values_get_a_label_too(capfd):
+    pairs = Demo(train_pairs=100).corpus().train
+    write_pairs("pairs.csv", pairs.left, pairs.right, pairs.scores > 3)
+    data = Files("pairs.csv")
+    Path("v.txt").write_text("a 1 0\ndog 0 1\nis 1 1\n")
+    settings = Settings(
+        Model(hidden=8), recipe=Recipe(epochs=1), data=data, trees=Chain(), vectors=Vectors("v.txt")
+    )
+    qtl.train(settings).save(Path())
+    main(["model.safetensors", "pairs.csv", "--unknown", "zeros"])
+    labels = qtl.load("model.safetensors", unknown="zeros").classify_many(pairs.examples)
+    assert [*map(float, column("predicted_label", capfd.readouterr().out))] == labels
 
 
 def test_formulas_stay_text(predict):

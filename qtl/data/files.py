@@ -73,7 +73,8 @@ class Files(Source):
         return (*self._paths().values(), *self.parses)
 
     def corpus(self) -> Corpus:
-        paths, dialect, any_label = self._paths(), self._dialect(), self.task == "labels"
+        paths, dialect = self._paths(), self._dialect()
+        any_label = self.task == "labels" and not self.skip_unscored
         train = read_examples(paths.pop("train"), dialect, Wanted(task=self.task), any_label)
         alike = Wanted(2 if train.right else 1, "labels" if train.labels else "scores")
         others = {split: read_examples(p, dialect, alike, any_label) for split, p in paths.items()}

@@ -12,7 +12,7 @@ from qtl.data.table import Row, batches, encode_rows, has_line_break
 from qtl.data.tree import Tree
 from qtl.data.trees import TextError
 from qtl.errors import QtlError, require
-from qtl.predicting.answers import Answers, Scores
+from qtl.predicting.answers import Answers, Labels, Scores
 from qtl.predicting.output import check_output, delimiter_for, write
 from qtl.predicting.unread import Unread
 from qtl.runtime.model import LoadedModel, load
@@ -41,8 +41,10 @@ def predict_file(
 ) -> list[str]:
     """Write the rows with their answers to `out`, or to standard output. Return what to remark."""
     model = load(model_file, trees, unknown)
-    answers = Scores(model)
-    file = ExampleFile(examples, dialect, Wanted(2, answers.task, target_needed=False))
+    answers: Answers = Labels(model) if model.labels else Scores(model)
+    file = ExampleFile(
+        examples, dialect, Wanted(model.sentences, answers.task, target_needed=False)
+    )
     kept = [column for column, name in enumerate(file.header) if name not in answers.columns]
     header = [*(file.header[column] for column in kept), *answers.columns]
     check_output(out, header, file, [model_file, *parses])

@@ -37,8 +37,8 @@ class UnknownWords:
     Call it only once a kernel has met an unknown word, and other text costs nothing.
     """
 
-    def __init__(self, vocabulary: Vocabulary, warn: bool = True) -> None:
-        self._vocabulary, self._warn, self._reported = vocabulary, warn, set[str]()
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary, self._reported = vocabulary, set[str]()
 
     def among(self, trees: Sequence[Tree]) -> list[str]:
         """The distinct words that have no vector."""
@@ -72,7 +72,7 @@ class UnknownWords:
 
     def _report(self, unknown: set[str]) -> None:
         """Count each word once, so that a service does not warn at every request."""
-        if self._warn and (new := unknown - self._reported):
+        if new := unknown - self._reported:
             if len(self._reported) > _REMEMBERED_WORDS:
                 self._reported.clear()
             self._reported |= new

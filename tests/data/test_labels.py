@@ -49,6 +49,12 @@ def test_whole_numbers_are_scores_unless_the_task_is_labels():
     assert Files("train.csv", task="labels").corpus().labels == ("0", "1")
 
 
+def test_a_dash_is_a_label_only_if_the_user_says_so():
+    write(["yes", "no"], more=["a dog,-"])
+    assert Files("train.csv", task="labels").corpus().labels == ("-", "no", "yes")
+    assert Files("train.csv", task="labels", skip_unscored=True).corpus().labels == ("no", "yes")
+
+
 def test_a_rare_label_stays_in_training():
     rare = [f"rare text {n},rare{n}" for n in "abcdef"]
     corpus = Files(write(["yes", "no"], more=rare)).corpus()
