@@ -17,7 +17,8 @@ from mlflow.types import ParamSchema, ParamSpec
 from numpy.typing import NDArray
 
 import qtl
-from qtl.errors import require
+
+OPTIONS = {"trees": "", "unknown": "refuse"}  # of `qtl.load`
 
 
 def write_mlflow_model(folder: Path, model_file: Path, run_id: str) -> None:
@@ -32,7 +33,8 @@ def write_mlflow_model(folder: Path, model_file: Path, run_id: str) -> None:
         "env": {"virtualenv": "python_env.yaml"},
         "python_version": python,
     }
-    signature = ModelSignature(params=ParamSchema([ParamSpec("trees", "string", "")]))
+    params = [ParamSpec(name, "string", default) for name, default in OPTIONS.items()]
+    signature = ModelSignature(params=ParamSchema(params))
     model = Model("model", run_id, flavors={"python_function": flavor}, signature=signature)
     model.save(folder / "MLmodel")
 
@@ -48,28 +50,16 @@ def _requirement() -> str:
 
 
 class Predictor:
-    """Scores or classifies each row of a DataFrame. `params={"trees": ...}` is `qtl.load`'s."""
+    """Scores or classifies each row of a DataFrame. `params` may set the `OPTIONS`."""
 
     def __init__(self, path: str) -> None:
-        self._with_trees = cache(lambda trees: qtl.load(path, trees or None))
-        self._with_trees("")
+        self._load = cache(lambda trees, unknown: qtl.load(path, trees or None, unknown))
+        self._load(**OPTIONS)
 
     def predict(self, rows: Any, params: Mapping[str, str] | None = None) -> NDArray[Any]:
-        model: Any = self._with_trees((params or {}).get("trees", ""))
-        examples = _examples(pd.DataFrame(rows))
-        predict = model.classify_many if getattr(model, "labels", ()) else model.score_many
-        return np.asarray(predict(examples))
-
-
-def _examples(rows: pd.DataFrame) -> list[Any]:
-    """Pairs or single sentences, from the columns that are not numbers."""
-    sentences = rows.select_dtypes(exclude=["number", "bool"])
-    require(
-        rows.empty or sentences.shape[1] in (1, 2),
-        f"pass just the columns of sentences, not {', '.join(map(str, rows.columns))}",
-    )
-    examples = [tuple(map(_sentence, row)) for row in sentences.itertuples(index=False)]
-    return examples if sentences.shape[1] == 2 else [sentence for (sentence,) in examples]
+        model = self._load(**{**OPTIONS, **(params or {})})
+        examples = pd.DataFrame(rows).select_dtypes(exclude=["number", "bool"]).map(_sentence)
+        return np.asarray((model.classify_many if model.labels else model.score_many)(examples))
 
 
 def _sentence(cell: Any) -> Any:

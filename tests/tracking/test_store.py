@@ -3,8 +3,11 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import asdict
 
+import numpy as np
 import pytest
+from mlflow.entities import ViewType
 
 from qtl.errors import QtlError
 from qtl.tracking.connection import check_server
@@ -12,20 +15,6 @@ from qtl.tracking.history import load_runs, model_file
 from qtl.tracking.liveness import SILENCE_SECONDS, heartbeat_tags
 from qtl.tracking.recording import record
 from qtl.tracking.store import Store
-
-
-@pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("stores") / "données (1) 100%"
-
-
-@pytest.fixture
-def store(folder, monkeypatch, request):
-    """One database, which is slow to create, with an experiment for each test."""
-    folder.mkdir(exist_ok=True)
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", request.node.name)
-    return Store.open()
 
 
 def test_no_store_gives_no_runs_and_creates_none(tmp_path):
@@ -51,6 +40,19 @@ def test_a_run_comes_back_as_a_row_and_a_model(store, folder, tmp_path):
     assert [path.name for path in folder.parent.iterdir()] == [folder.name]
     with pytest.raises(QtlError, match="no model"):
         model_file("0" * 32)
+
+
+def test_sqlite_is_read_as_mlflow_s_client_reads_it(store, finish):
+    finish("a")
+    store.client.delete_run(finish("b"))
+    with pytest.raises(QtlError), record("failed", {}, {"signature": "c"}):
+        raise QtlError("the loss is NaN")
+    ours, theirs = store.runs(), list(store.search(view=ViewType.ALL))
+    assert len(ours) == 3
+    np.testing.assert_equal([*map(asdict, ours)], [*map(asdict, theirs)])
+    assert ours[0].tags["mlflow.note.content"] == "the loss is NaN"
+    assert ours[-1].metrics["bytes_codes"] == 30
+    assert "bytes_codes" not in ours[-1].logged_metrics
 
 
 @pytest.mark.parametrize(("error", "status"), [(QtlError, "FAILED"), (KeyboardInterrupt, "KILLED")])

@@ -1,0 +1,82 @@
+"""A SQLite store that is interrupted, moved or copied."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from qtl.tracking import database
+from qtl.tracking.store import Store
+
+
+@pytest.fixture(scope="module")
+def empty_store(tmp_path_factory):
+    file = tmp_path_factory.mktemp("empty") / "mlflow.db"
+    database.create(file)
+    return file
+
+
+@pytest.fixture
+def project(empty_store, tmp_path, monkeypatch):
+    (folder := tmp_path / "my project").mkdir()
+    shutil.copy(empty_store, folder)
+    monkeypatch.chdir(folder)
+    return folder
+
+
+def files(folder):
+    return sorted(path for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
+def test_a_moved_or_copied_project_keeps_to_its_own_folder(project, finish, transfer, monkeypatch):
+    earlier = finish()
+    elsewhere = transfer(project, project.with_name("50% données"))
+    left = files(project)
+    monkeypatch.chdir(elsewhere)
+
+    store = Store.open()
+    assert store.fetch(earlier, Path("fetched"))
+    assert Path("fetched/model.safetensors").read_bytes() == b"weights"
+    for run_id in (earlier, finish("later")):
+        assert store.client.get_run(run_id).info.artifact_uri.startswith(elsewhere.as_uri())
+    assert files(project) == left
+    assert project.exists() == bool(left)
+
+
+def test_files_stay_in_reach_when_only_the_database_moves(project, finish, monkeypatch):
+    earlier = finish()
+    shutil.move("mlflow.db", project.parent)
+    monkeypatch.chdir(project.parent)
+    assert Store.open().fetch(earlier, Path("fetched"))
+
+
+def test_a_run_whose_files_are_gone_gives_none(project, finish):
+    run_id = finish()
+    (project / "mlruns" / run_id / "artifacts/model.safetensors").unlink()
+    assert not Store.open().fetch(run_id, Path("fetched"))
+    assert not Path("fetched").exists()
+
+
+def half_built(uri):
+    with closing(sqlite3.connect(uri.removeprefix("sqlite:///"))) as connection:
+        connection.execute("CREATE TABLE experiments (experiment_id INTEGER)")
+
+
+def test_an_interrupted_creation_leaves_no_store(tmp_path, monkeypatch):
+    def interrupted(uri):
+        half_built(uri)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(database, "MlflowClient", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        Store.open()
+    assert {path.name for path in tmp_path.iterdir()} <= {"mlflow.db.lock"}
+
+
+def test_a_store_that_was_left_half_built_is_set_aside(finish):
+    half_built("mlflow.db")
+    assert finish() == Store.open().finished(["s"])["s"].run_id
+    assert Path("mlflow.db.unfinished").exists()
