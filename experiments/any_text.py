@@ -1,0 +1,107 @@
+"""Score a sweep's models, and WordLlama, on text unlike the STS Benchmark's.
+
+`python -m experiments.any_text [SWEEP]` adds the scores to the runs, for `--report any-text`.
+"""
+
+import argparse
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from qtl.data.piece_files import WORDLLAMA_CHECKSUMS, read_wordllama
+from tqdm import tqdm
+
+import qtl
+from qtl.cli import command
+from qtl.data.pairs import PairsFile
+from qtl.data.stsb import Stsb
+from qtl.data.transfer import banking77, domains
+from qtl.errors import require
+from qtl.metrics import pearson
+from qtl.report.runs import SIZES, from_history
+from qtl.report.selection import Selection, choose_sweep, in_sweep
+from qtl.report.studies.any_text import BANKING77, DOMAINS, PEER_MODEL
+from qtl.tracking.history import load_runs, model_file
+from qtl.tracking.recording import record
+from qtl.tracking.store import Store
+
+Embed = Callable[[list[str]], NDArray[Any]]
+Score = Callable[[list[tuple[str, ...]]], NDArray[Any]]
+
+
+def on_other_text(score: Score, embed: Embed) -> dict[str, float]:
+    known, queries = banking77()
+    cosines = _directions(embed, queries.left) @ _directions(embed, known.left).T
+    found = np.array(known.labels)[cosines.argmax(axis=1)]
+    return {
+        DOMAINS: float(np.mean([_pearson(score, pairs) for pairs in domains().values()])),
+        BANKING77: float(np.mean(found == np.array(queries.labels))),
+    }
+
+
+def measure_wordllama() -> dict[str, float]:
+    """By its own code, on the package's files: its `load` would look online for the tokenizer."""
+    from wordllama import Config
+    from wordllama.inference import WordLlamaInference
+
+    table, corpus = read_wordllama(), Stsb().corpus()
+    embed = WordLlamaInference(table.matrix, Config.l2_supercat, table.tokenizer).embed
+    score, size = partial(_cosines, embed), table.matrix.astype(np.float16).nbytes  # as it ships
+    return {
+        "best_dev_pearson": _pearson(score, corpus.dev),
+        "test_pearson": _pearson(score, corpus.test),
+        **on_other_text(score, embed),
+        **dict.fromkeys(SIZES, 0) | {"file_bytes": size, "bytes_vectors": size},
+    }
+
+
+def record_wordllama(store: Store, sweep: str) -> None:
+    """As a run of the sweep, so that MLflow and runs.csv have it beside the others."""
+    metrics, signature = measure_wordllama(), WORDLLAMA_CHECKSUMS[0]
+    if earlier := store.finished([signature]).get(signature):
+        store.ask_again([earlier], sweep)
+        store.add_metrics(earlier.run_id, metrics)
+        return
+    params = {"data": Stsb.name, "model": PEER_MODEL, "quant": "none", "layernorm": "off"}
+    params |= {"recipe": "pretrained", "trees": "none", "vectors.bits": "16", "seed": "0"}
+    tags = dict.fromkeys(["signature", "code", "data_digest"], signature)
+    with record("WordLlama", params, tags | {"sweep": sweep, "sweeps": sweep}) as run:
+        pass
+    store.add_metrics(run.run_id, metrics)
+
+
+def _directions(embed: Embed, texts: Sequence[str]) -> NDArray[Any]:
+    vectors = embed(list(texts))
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def _cosines(embed: Embed, pairs: list[tuple[str, ...]]) -> NDArray[Any]:
+    left, right = (_directions(embed, side) for side in zip(*pairs, strict=True))
+    return np.asarray((left * right).sum(axis=1))
+
+
+def _pearson(score: Score, pairs: PairsFile) -> float:
+    return pearson(pairs.scores, score(pairs.examples))
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m experiments.any_text", description=__doc__)
+    parser.add_argument("sweep", nargs="?", default="last")
+    wanted = parser.parse_args(argv).sweep
+    with command():
+        runs = from_history(load_runs())
+        sweep, store = choose_sweep(runs, wanted), Store.open()
+        runs = Selection(runs[in_sweep(runs, sweep) & (runs["data"] == Stsb.name)]).runs
+        require(len(runs), f"The sweep {sweep} has no finished run with data=stsb.")
+        unscored = runs[runs.reindex(columns=[DOMAINS, BANKING77]).isna().any(axis=1)]
+        for run_id in tqdm(unscored["run_id"], "Scoring", leave=False, disable=None):
+            model = qtl.load(model_file(run_id))
+            store.add_metrics(run_id, on_other_text(model.score_many, model.embed))
+        record_wordllama(store, sweep)
+        print(f"Scored {len(unscored)} of the sweep's models, and WordLlama.")
+
+
+if __name__ == "__main__":
+    main()
