@@ -25,7 +25,9 @@ class Splitter:
         self._rows = {
             _SPELLED.get(entry) or entry.encode(): row for row, entry in enumerate(entries, start=1)
         }
-        self._longest = min(MAX_PIECE_BYTES, max(map(len, self._rows), default=1))
+        self._longest = {  # the length of the longest entry that starts with these two bytes
+            piece[:2]: min(len(piece), MAX_PIECE_BYTES) for piece in sorted(self._rows, key=len)
+        }
 
     def split(self, word: str) -> tuple[int, ...]:
         """The pieces of `WORD_START` and the word in lower case."""
@@ -36,7 +38,7 @@ class Splitter:
         encoded, find = text.encode(errors="surrogatepass"), self._rows.get
         rows, start = [], 0
         while start < len(encoded):
-            piece = encoded[start : start + self._longest]
+            piece = encoded[start : start + self._longest.get(encoded[start : start + 2], 1)]
             while not (row := find(piece, 0)) and len(piece) > 1:
                 piece = piece[:-1]
             rows.append(row)

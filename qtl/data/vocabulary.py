@@ -27,6 +27,11 @@ class Vocabulary:
         find = self._rows.get
         return [find(word) or find(word.lower(), UNKNOWN) for word in words]
 
+    def unknown(self, words: Iterable[str]) -> list[str]:
+        """The distinct words that have no vector."""
+        distinct = dict.fromkeys(words)
+        return [w for w, row in zip(distinct, self.rows(distinct), strict=True) if row == UNKNOWN]
+
 
 class PieceVocabulary(Vocabulary):
     """Pieces of words, down to single bytes, so that no word is unknown."""
@@ -41,8 +46,11 @@ class PieceVocabulary(Vocabulary):
         return self._splitter.split(word)
 
     def rows(self, words: Iterable[str]) -> list[int]:
-        """Each word's first row only, which tells that it is known. Its vector needs `split`."""
+        """Each word's first row only. Its vector needs `split`."""
         return [self.split(word)[0] for word in words]
+
+    def unknown(self, words: Iterable[str]) -> list[str]:
+        return []
 
 
 def make_vocabulary(kind: str, words: Iterable[str]) -> Vocabulary:

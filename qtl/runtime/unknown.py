@@ -12,7 +12,7 @@ from typing import Literal, get_args
 
 from qtl.data.tree import Tree
 from qtl.data.trees.tokens import is_punctuation
-from qtl.data.vocabulary import UNKNOWN, Vocabulary
+from qtl.data.vocabulary import Vocabulary
 from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
@@ -42,9 +42,7 @@ class UnknownWords:
 
     def among(self, trees: Sequence[Tree]) -> list[str]:
         """The distinct words that have no vector."""
-        words = dict.fromkeys(chain.from_iterable(tree.words for tree in trees))
-        rows = self._vocabulary.rows(words)
-        return [word for word, row in zip(words, rows, strict=True) if row == UNKNOWN]
+        return self._vocabulary.unknown(chain.from_iterable(tree.words for tree in trees))
 
     def causes(self, trees: Sequence[Tree], size: int) -> dict[int, str]:
         """The place of each example that cannot be read, and why."""

@@ -19,7 +19,7 @@ from qtl.data.atomic import write_atomically
 from qtl.data.fingerprint import fingerprint
 from qtl.data.source import WordVectors
 from qtl.data.vectors.formats import stream_vectors
-from qtl.data.vocabulary import UNKNOWN, Vocabulary
+from qtl.data.vocabulary import Vocabulary
 from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
@@ -65,8 +65,7 @@ def check_unknown(vocabulary: Vocabulary, tokens: Counter[str], supplier: Path |
     """
     words = Counter({word: n for word, n in tokens.items() if any(map(str.isalnum, word))})
     words = words or tokens
-    rows = zip(words, vocabulary.rows(words), strict=True)
-    unknown = Counter({word: words[word] for word, row in rows if row == UNKNOWN})
+    unknown = Counter({word: words[word] for word in vocabulary.unknown(words)})
     share = unknown.total() / words.total()
     report = f"{share:.1%} of the words in the text are unknown to {supplier}, punctuation aside"
     if unknown:
