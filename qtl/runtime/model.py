@@ -16,6 +16,7 @@ from qtl.engine.machine import Floats
 from qtl.errors import QtlError, require
 from qtl.runtime.contents import Contents
 from qtl.runtime.format import read
+from qtl.runtime.index import Index
 from qtl.runtime.inputs import Sentence, sentences_of
 from qtl.runtime.scorer import Scorer
 from qtl.runtime.unknown import Policy, UnknownWords, check_policy
@@ -98,6 +99,14 @@ class LoadedModel:
         if met_unknown:
             self._unknown.require_readable(trees, 1, policy)
         return vectors
+
+    def index(self, texts: Examples, *, unknown: Policy | None = None) -> Index:
+        """Read the texts once, to search them by their vectors."""
+        return Index.of(self, texts, unknown)
+
+    def load_index(self, path: str | os.PathLike[str]) -> Index:
+        """Open what `index.save` wrote with this model."""
+        return Index.load(self, path)
 
     def states(self, sentence: Sentence, *, unknown: Policy | None = None) -> Floats:
         """[nodes, states, hidden], in the order of `Tree.parents` and of the cell's `states`."""
