@@ -12,6 +12,7 @@ from typing import Any
 
 from llvmlite import binding, ir
 
+from qtl.engine.compiled import compiled
 from qtl.engine.lanes import FLOATS, INTS, Lanes
 from qtl.engine.machine import BLOCK, I32, I64, LANES, STEP, Library, assemble, padded, target
 from qtl.engine.phases import Buffer, Loop, Phases, Slot, Use
@@ -27,20 +28,19 @@ def stride(buffer: Buffer) -> int:
 
 def compile_loops(phases: Phases, gradients: bool) -> Library:
     """Loop n becomes the functions `forward{n}` and, with `gradients`, `backward{n}`."""
-    module = ir.Module()
+    return compiled(f"{phases.description} {gradients}", lambda: _object_code(phases, gradients))
+
+
+def _object_code(phases: Phases, gradients: bool) -> bytes:
+    printed = ir.Module()
     for number, loop in enumerate(phases.loops):
-        _Printer(ir.Function(module, STEP, f"forward{number}"), phases, loop).forward()
+        _Printer(ir.Function(printed, STEP, f"forward{number}"), phases, loop).forward()
         if gradients:
-            _Printer(ir.Function(module, STEP, f"backward{number}"), phases, loop).backward()
-    return _compiled(str(module))
-
-
-@cache
-def _compiled(source: str) -> Library:
-    module, passes = binding.parse_assembly(source), binding.create_new_module_pass_manager()
+            _Printer(ir.Function(printed, STEP, f"backward{number}"), phases, loop).backward()
+    module, passes = binding.parse_assembly(str(printed)), binding.create_new_module_pass_manager()
     passes.add_sroa_pass()
     passes.run(module, binding.create_pass_builder(target(), binding.PipelineTuningOptions()))
-    return Library(assemble(module))
+    return assemble(module)
 
 
 class _Printer:

@@ -1,6 +1,8 @@
 """This processor: the length of its vectors, and LLVM's code for it."""
 
 import os
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,6 +59,4 @@ class Library:
         self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), target())
         self._engine.add_object_file(binding.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-
-    def address(self, name: str) -> int:
-        return int(self._engine.get_function_address(name))
+        self.address: Callable[[str], int] = cache(self._engine.get_function_address)

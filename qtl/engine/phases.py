@@ -92,6 +92,9 @@ class Phases:
         learned: str = "",  # "word" or "column", if it needs a gradient
     ) -> None:
         self.program, self._learned = program, learned
+        place = {op: number for number, op in enumerate(program.ops())}
+        ends = [(name, [place[op] for _, ops in results[name] for op in ops]) for name in results]
+        self.description = f"{program.to_json()} {ends} {learned}"  # decides all that follows
         self.named: dict[str, Buffer] = {}
         self._slots: dict[Op, Slot] = {}
         self._timed = defaultdict[int, dict[object, Loop | Product]](dict)

@@ -1,29 +1,18 @@
-"""Calling the hand-written kernels, whose object code is cached. Only a miss imports Numba."""
+"""Calling the hand-written kernels. Numba is imported only to compile one."""
 
 import ctypes
-import hashlib
 import logging
-import threading
 from array import array
-from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-import llvmlite
 import numpy as np
 
-from qtl.cache import cache_dir
-from qtl.data.atomic import write_atomically
-from qtl.engine.machine import CPU, FEATURES, Library
-from qtl.errors import QtlError
+from qtl.engine.compiled import compiled
 
 log = logging.getLogger(__name__)
 
 _FUNCTION = ctypes.CFUNCTYPE(None, ctypes.c_int64, ctypes.c_int64, ctypes.c_void_p)
-_PACKAGE = Path(__file__).parents[1]
-_SOURCES = "kernels/*.py", "engine/machine.py", "graph/ops.py"
-_LOCK, _LOADED = threading.Lock(), dict[tuple[str, str], tuple[Library, int, Any]]()
 
 
 class Step:
@@ -37,20 +26,16 @@ class Step:
         types = ""
         for each in arguments:
             if isinstance(each, np.ndarray):  # as Numba passes it
-                words += (
-                    0,
-                    0,
-                    each.size,
-                    each.itemsize,
-                    each.ctypes.data,
-                    *each.shape,
-                    *each.strides,
-                )
+                words += 0, 0, each.size, each.itemsize, each.ctypes.data
+                words += each.shape + each.strides
                 types += f"{each.dtype.char}{each.ndim}"
             else:
                 words.append(each)
                 types += "_"
-        _, self.function, self._call = _LOADED.get((name, types)) or _load(name, types, arguments)
+        self.function = compiled(f"{name} {types}", lambda: _compile(name, arguments)).address(
+            "step"
+        )
+        self._call = _FUNCTION(self.function)
         self._kept = arguments, array("q", words)
         self.arguments = self._kept[1].buffer_info()[0]
 
@@ -62,38 +47,11 @@ class Step:
         self._kept[1][4] = address
 
 
-def _load(name: str, types: str, arguments: tuple[Any, ...]) -> tuple[Library, int, Any]:
-    """A file is the code's digest, then the code. One that is absent or damaged is made anew."""
-    key = f"{_edition()} {name} {types}".encode()
-    with _LOCK:
-        saved = b""
-        with suppress(OSError, RuntimeError):  # the second: there is no home folder
-            saved = _file(key).read_bytes()
-        digest, code = saved[:32], saved[32:]
-        if digest != hashlib.sha256(key + code).digest():
-            _explain_the_wait()
-            from qtl.kernels.jit import object_code
+def _compile(name: str, arguments: tuple[Any, ...]) -> bytes:
+    _explain_the_wait()
+    from qtl.kernels.jit import object_code
 
-            code = object_code(name, arguments)
-            with suppress(QtlError, OSError, RuntimeError):
-                write_atomically(_file(key), hashlib.sha256(key + code).digest() + code)
-        library = Library(code)
-        address = library.address("step")
-        return _LOADED.setdefault((name, types), (library, address, _FUNCTION(address)))
-
-
-def _file(key: bytes) -> Path:
-    return cache_dir() / "kernels" / hashlib.sha256(key).hexdigest()[:32]
-
-
-@cache
-def _edition() -> str:
-    """All that the code depends on, the kind of processor included."""
-    files = sorted(file for pattern in _SOURCES for file in _PACKAGE.glob(pattern))
-    sources = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-    return (
-        f"{sources} {llvmlite.__version__} {llvmlite.binding.get_process_triple()} {CPU} {FEATURES}"
-    )
+    return object_code(name, arguments)
 
 
 @cache
