@@ -57,7 +57,7 @@ def test_tables_of_ones_own_and_from_a_file():
     Path("results").mkdir()
     shutil.copy(ROOT / "results/runs.csv", "results")
     follow("tables.md")
-    assert len(Path("results/demo/by-quant-model.hidden.csv").read_text().splitlines()) == 1 + 4
+    assert len(Path("results/demo/by-quant.csv").read_text().splitlines()) == 1 + 3
     for page in Path("results").glob("*.md"):
         assert page.read_text() == (ROOT / page).read_text()
     assert Path("results/table1.md").exists()

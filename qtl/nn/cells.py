@@ -1,6 +1,7 @@
 """The built-in cells. These lines are all that there is of them."""
 
 from qtl.data.tree import Shape
+from qtl.errors import require
 from qtl.graph.values import Value, sigmoid, tanh
 from qtl.nn.parts import Cell, Children, Gates, Learned
 
@@ -63,6 +64,7 @@ class Bag(Cell):
     states = "h", "words"
 
     def forward(self, x: Value, children: Children) -> tuple[Value, Value]:
+        require(x.width == children.h.width, "a bag is as wide as its words: set model.hidden=null")
         words = 1 + children.sum(children.words)
         return (x + children.sum(children.words * children.h)) / words, words
 

@@ -65,7 +65,7 @@ class Cell(Part, ABC):
     It returns the node's `states`, of which the first is what the head reads.
     """
 
-    shape: ClassVar[Shape] = Shape.DEPENDENCY
+    shape: ClassVar[str] = Shape.DEPENDENCY  # of the trees that it reads, or "binary"
     states: ClassVar[tuple[str, ...]] = ("h",)
 
     @abstractmethod

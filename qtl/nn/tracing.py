@@ -7,6 +7,9 @@ from functools import partial
 from inspect import isfunction
 from typing import Any, NamedTuple, TypeVar
 
+from torch import Tensor
+from torch.nn import Module
+
 from qtl.data.tree import Shape
 from qtl.errors import require
 from qtl.graph.ops import Kind, Op, in_order
@@ -73,7 +76,7 @@ def trace(
         sides = below(Kind.LEFT) + below(Kind.RIGHT)
         leaf.append(word)
         inner.append(
-            sides if cell.shape is Shape.BINARY else word + new("sum", [below(Kind.CHILD)])
+            sides if cell.shape == Shape.BINARY else word + new("sum", [below(Kind.CHILD)])
         )
     h, words = (tracer.state(Kind.SENTENCE, number) for number in (0, len(leaf) - 1))
     z, penalty = readout.forward(h, words), readout.loss(h)
@@ -93,7 +96,7 @@ def trace(
         if isinstance(d, Declared)
     }
     program = Program(
-        cell.shape,
+        Shape(cell.shape),
         head.sentences,
         inputs,
         tracer.hidden,
@@ -120,7 +123,7 @@ def _nodes(cell: Cell, x: Value, tracer: "_Tracer") -> tuple[list[Value], list[V
         require(len(values) == len(states), f"{name} returns {len(values)} values for {states}")
         return values
 
-    if cell.shape is Shape.BINARY:
+    if cell.shape == Shape.BINARY:
         require(type(cell).leaf is not Cell.leaf, f"{name} reads binary trees, so it needs leaf(x)")
         inner = cell.forward(children(Kind.LEFT), children(Kind.RIGHT))
     else:
@@ -149,6 +152,10 @@ class _Tracer:
                 vars(part)[name] = partial(self._products, f"{owner}.{name}", each, norm)
             elif isinstance(each, Declared):
                 vars(part)[name] = _one_or_all(self._vectors(f"{owner}.{name}", each))
+            require(
+                not isinstance(each, Tensor | Module),
+                f"{type(part).__name__}.{name} would not be trained: declare Gates or Learned",
+            )
         return part
 
     def _vectors(self, name: str, declared: Declared) -> list[Value]:

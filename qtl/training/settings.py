@@ -13,6 +13,7 @@ from qtl.data.dataset import Dataset, Split
 from qtl.data.load import load_dataset
 from qtl.data.sick import Sick
 from qtl.data.source import Source
+from qtl.data.tree import Shape
 from qtl.data.trees import TreeMaker
 from qtl.data.vectors import Vectors, VectorSettings
 from qtl.errors import QtlError, require
@@ -143,7 +144,7 @@ class Settings:
         self._check_device()
 
     def dataset(self) -> Dataset:
-        trees, shape = self.trees or self.data.default_trees, self.model.node.shape
+        trees, shape = self.trees or self.data.default_trees, Shape(self.model.node.shape)
         return load_dataset(self.data, trees, self.vectors, shape, self.device)
 
     def extra(self) -> Split | None:

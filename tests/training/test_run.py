@@ -34,6 +34,21 @@ def test_models_learn_the_demo_and_frozen_ones_less(cell):
     assert trained > frozen + 0.03
 
 
+@pytest.mark.parametrize(
+    ("cell", "quant", "norm", "losses"),
+    [
+        ("childsum", "none", "off", [0.232379, 0.223203, 0.210120]),
+        ("childsum", "bwn", "on", [0.232668, 0.223756, 0.212728]),
+        ("binary", "none", "off", [0.236850, 0.221419, 0.213588]),
+        ("binary", "twn", "activations", [0.236755, 0.221706, 0.214080]),
+    ],
+)
+def test_the_first_steps_have_the_losses_that_they_had_in_0_2_0(cell, quant, norm, losses):
+    choices = QUANTIZERS[quant], NORMS[norm], Recipe(epochs=3, batch_size=50), Demo(50, 10, 20)
+    curves = qtl.train(Settings(Model(cell, 21), *choices)).curves
+    assert [point["train_loss"] for point in curves] == pytest.approx(losses, abs=5e-6)
+
+
 def test_a_seed_decides_the_run_and_torch_is_left_as_it_was():
     settings = small(quant=QUANTIZERS["tc_stochastic"], recipe={"word_dropout": 0.2, "epochs": 2})
     before = torch.get_rng_state(), torch.get_num_threads()
