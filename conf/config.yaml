@@ -3,14 +3,19 @@ defaults:
   - quant: none
   - layernorm: "off"
   - recipe: standard
+  - readout: root  # after `model`, whose size an option may set
   - trees: given  # before `data`, whose options may choose another default
   - data: sick
   - vectors: default
   - _self_
   - experiment: null
+  - override hydra/launcher: joblib
+  - override hydra/help: qtl
   - override hydra/hydra_logging: qtl
   - override hydra/job_logging: qtl
 
+quant_for: {}  # a `quant` option for one matrix, the head or the vectors: quant_for.U=twn
+activations: {}
 seed: 0
 threads: 1  # for each run
 device: cpu  # cpu | cuda
@@ -22,4 +27,3 @@ hydra:
     dir: outputs/${hydra.job.name}
   sweep:
     dir: multirun/${hydra.job.name}
-    subdir: ${hydra.job.env_set.QTL_JOB}  # its place in the sweep, whichever runs are skipped

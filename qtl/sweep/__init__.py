@@ -1,4 +1,5 @@
 """From a command line to finished, logged runs.
 
-overrides → composer → options → job (with its signature) → launcher → task → progress.
+command → request (overrides → composer → configs) → sweep (options → jobs → folders)
+→ Hydra's entry point, sweeper and launcher → task → journal → progress → summary.
 """

@@ -1,37 +1,60 @@
-"""A digest of the code that computes a run. Comments, docstrings and layout are no part of it."""
+"""Digests of the code that computes a run. Comments, docstrings and layout are no part of them."""
 
 import ast
 import hashlib
 import sys
-import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import qtl
+from qtl.blame import is_users
 
 PACKAGE = Path(qtl.__file__).parent
-QUANTIZERS = PACKAGE / "nn" / "quantizers"
-CORE = ("nn/**/*.py", "kernels/**/*.py", "training/**/*.py", "runtime/**/*.py")
-LIBRARIES = {Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")}
+QUANTIZERS = PACKAGE / "nn" / "quantizers"  # a run depends only on those that it uses
+# All of qtl counts but these, so that a new package is never overlooked.
+COMPUTE_NO_RUN = {
+    *("cli", "export", "exporting", "predict", "predicting", "report", "run", "search"),
+    *("sweep", "tables", "teach", "teaching", "tracking", "ui"),
+}
+
+
+class Source(NamedTuple):
+    digest: str
+    imports: list[ast.Import | ast.ImportFrom]
 
 
 @cache
-def code_digest(classes: tuple[type, ...]) -> str:
-    """Each file is read once in a process, right after its import. So an edit during a sweep does
-    not put the new digest on results of the old code."""
-    return digest(sorted(_bare_code(file) for file in code_files(classes)))
+def code_of(targets: frozenset[Callable[..., Any]]) -> dict[str, str]:
+    """The digest of each file that a run of these classes depends on, by its path."""
+    return {str(file): read(file).digest for file in sorted(code_files(targets))}
 
 
-def code_files(classes: tuple[type, ...]) -> set[Path]:
-    """The cells and the loop, and those quantizers and users' modules that `classes` need."""
-    files = {
-        file for pattern in CORE for file in PACKAGE.glob(pattern) if QUANTIZERS not in file.parents
-    }
-    roots = {base.__module__ for each in classes for base in each.__mro__}
-    own_packages = {each.__module__.partition(".")[0] for each in classes} - {"qtl"}
-    waiting = [*roots, *(name for file in files for name in _imports(file, _qtl_module(file)))]
+@cache
+def read(file: Path) -> Source:
+    """Once in a process, when it imports the file: later edits are not the code that it runs."""
+    imports: list[ast.Import | ast.ImportFrom] = []
+    return Source(digest(_words(ast.parse(file.read_bytes()), imports)), imports)
+
+
+def qtl_files() -> list[Path]:
+    """Those of qtl's files that may compute a run."""
+    return [
+        file
+        for file in PACKAGE.rglob("*.py")
+        if file.relative_to(PACKAGE).parts[0].removesuffix(".py") not in COMPUTE_NO_RUN
+    ]
+
+
+def code_files(targets: Iterable[Callable[..., Any]]) -> set[Path]:
+    """qtl's own, and those quantizers and users' modules that `targets` need."""
+    files = {file for file in qtl_files() if QUANTIZERS not in file.parents}
+    roots = {base.__module__ for each in targets for base in getattr(each, "__mro__", [each])}
+    own_packages = {each.__module__.partition(".")[0] for each in targets} - {"qtl", "torch"}
+    imported = {name for file in files for name in _imports(file, _qtl_module(file))}
+    waiting = [*roots, *(name for name in imported if name.startswith(_qtl_module(QUANTIZERS)))]
     while waiting:
         name = waiting.pop()
         file = _source(name)
@@ -44,13 +67,7 @@ def code_files(classes: tuple[type, ...]) -> set[Path]:
 
 
 def digest(parts: Iterable[str]) -> str:
-    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:16]
-
-
-def is_users(file: Path) -> bool:
-    """Whether a file is neither qtl's nor an installed library's."""
-    installed = "site-packages" in file.parts or {PACKAGE, *LIBRARIES} & set(file.parents)
-    return file.suffix == ".py" and not installed
+    return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def _qtl_module(file: Path) -> str:
@@ -70,35 +87,45 @@ def _source(module: str) -> Path | None:
 def _imports(file: Path, module: str) -> Iterator[str]:
     """The modules that a file imports, anywhere in it."""
     package = module if file.stem == "__init__" else module.rpartition(".")[0]
-    for node in _import_statements(file):
+    for node in read(file).imports:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
             continue
         parent = resolve_name("." * node.level + (node.module or ""), package)
         for alias in node.names:
             # qtl's index of quantizers stands for all of them: go to where this one is defined.
-            imported = getattr(sys.modules.get(parent), alias.name, None)
-            if parent == _qtl_module(QUANTIZERS) and hasattr(imported, "__module__"):
+            is_index = parent == _qtl_module(QUANTIZERS)
+            imported = getattr(sys.modules.get(parent), alias.name, None) if is_index else None
+            if hasattr(imported, "__module__"):
                 yield imported.__module__
             else:
                 yield from (parent, f"{parent}.{alias.name}")
 
 
-@cache
-def _tree(file: Path) -> ast.Module:
-    return _WithoutProse().visit(ast.parse(file.read_bytes()))  # type: ignore[no-any-return]
+def _words(tree: ast.AST, imports: list[ast.Import | ast.ImportFrom]) -> Iterator[str]:
+    """The syntax tree as text that every version of Python gives alike, as `ast.dump` and
+    `ast.unparse` do not: newer ones add empty fields, and empty pieces to f-strings."""
+    waiting: list[Any] = [tree]
+    while waiting:
+        node = waiting.pop()
+        if not isinstance(node, ast.AST):
+            yield ascii(node)
+            continue
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            imports.append(node)
+        yield type(node).__name__
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if isinstance(value, list):
+                if kept := [item for item in value if not _says_nothing(item, node)]:
+                    yield f"{name} {len(kept)}"
+                    waiting += kept
+            elif value is not None and name not in ("ctx", "kind"):
+                yield name
+                waiting.append(value)
 
 
-@cache
-def _import_statements(file: Path) -> list[ast.Import | ast.ImportFrom]:
-    return [node for node in ast.walk(_tree(file)) if isinstance(node, ast.Import | ast.ImportFrom)]
-
-
-@cache
-def _bare_code(file: Path) -> str:
-    return ast.unparse(_tree(file))
-
-
-class _WithoutProse(ast.NodeTransformer):
-    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
-        return None if isinstance(node.value, ast.Constant) else node
+def _says_nothing(node: object, parent: ast.AST) -> bool:
+    if isinstance(parent, ast.JoinedStr):
+        return isinstance(node, ast.Constant) and not node.value
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

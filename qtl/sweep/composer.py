@@ -1,25 +1,17 @@
-"""Overrides → configs. Nothing here imports torch or MLflow, so a typing error is found at once."""
+"""Overrides → configs. A mistyped option is found before any class, and so torch, is imported."""
 
 import copy
 import logging
-import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import yaml
 from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.defaults_list import create_defaults_list
-from hydra._internal.utils import create_config_search_path
-from hydra.core.config_search_path import SearchPathQuery
-from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
 from hydra.core.utils import setup_globals
 from hydra.errors import HydraException
 from hydra.types import RunMode
@@ -27,46 +19,66 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from qtl.errors import QtlError, require
-from qtl.sweep.overrides import Grammar
+from qtl.sweep.overrides import Grammar, key_of, written
+from qtl.sweep.presets import set_search_defaults
+from qtl.sweep.private import OptionFiles
+from qtl.sweep.targets import ROOT, dotted, locate, with_defaults
 
 log = logging.getLogger(__name__)
 
 _PACKAGE = Path(__file__).parents[1]
 BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-AXES = ("model", "quant", "layernorm", "recipe", "data", "trees")
+VERSION_BASE = "1.3"
 
 
 @dataclass(frozen=True)
 class Config:
-    """One job's resolved config, and the option that it chose on each axis."""
+    """One job's overrides, its resolved config, and the option that it chose on each axis."""
 
+    overrides: list[str]
     values: dict[str, Any]
-    choices: dict[str, str]
-
-    @staticmethod
-    def of(config: DictConfig, choices: Mapping[str, Any]) -> "Config":
-        with explained():
-            values = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-        values.pop("grids", None)
-        for axis in AXES:
-            require(choices.get(axis), f"A run needs a choice for {axis}.")
-        return Config(values, {axis: choices[axis] for axis in AXES})
+    choices: dict[str, str]  # by the option's place in the config: `quant`, `quant_for.W`
+    hydra_choices: dict[str, str | None]  # all of them, under Hydra's keys
 
 
 class Composer:
     """Composes from the built-in option files and the user's own, which come first."""
 
     def __init__(self, config_dir: Path | None = None, hydra_overrides: Sequence[str] = ()) -> None:
-        version.setbase("1.3")
+        version.setbase(VERSION_BASE)
         setup_globals()
+        set_search_defaults()
         self.config_dir = config_dir
-        self.loader = _loader(config_dir, before="main")
-        self.grammar = Grammar(self.loader)
-        self.hydra_overrides = [self.grammar.legal(override) for override in hydra_overrides]
-        self._files = _OptionFiles(self.loader, self.hydra_overrides)
-        self.options = self._files.options
-        if config_dir and str(config_dir) not in sys.path:
-            sys.path.append(str(config_dir))  # a user's class may lie beside its option file
+        self.hydra_overrides = list(map(Grammar().legal, hydra_overrides))
+        if config_dir:
+            require(config_dir.is_dir(), f"--config-dir {config_dir}: no such folder.")
+            if str(config_dir) not in sys.path:
+                sys.path.append(str(config_dir))  # a user's class may lie beside its option file
+        self._use([config_dir, BUILT_IN] if config_dir else [BUILT_IN])
+
+    def _use(self, folders: list[Path]) -> None:
+        self.folders = folders
+        with explained():
+            self._files = OptionFiles(folders, self.hydra_overrides)
+        self.grammar = Grammar(self._files.loader)
+        self.options = cache(self._files.options)
+        self._compose = cache(self._compose_afresh)
+        self._of_choices = cache(self.config)
+
+    @cached_property
+    def stock(self) -> "Composer":
+        """The same, but with no built-in file replaced."""
+        if not self.config_dir:
+            return self
+        stock = copy.copy(self)
+        stock._use(self.folders[::-1])
+        return stock
+
+    @cached_property
+    def axes(self) -> list[str]:
+        """The groups of config.yaml that give a run one of its parts."""
+        config, choices = self._compose(frozenset())
+        return [str(key) for key in config if key in choices]
 
     def announce_replacements(self) -> None:
         if self.config_dir and not self.config_dir.samefile(BUILT_IN):
@@ -74,85 +86,98 @@ class Composer:
                 if (own := self.config_dir / file.relative_to(BUILT_IN)).exists():
                     log.info("Using %s in place of the built-in file of that name.", own)
 
-    def jobs(self, overrides: Sequence[str]) -> list[list[str]]:
-        """The overrides of each job: the experiment's grids, under the command line's."""
-        overrides = [self.grammar.legal(override) for override in overrides]
-        jobs = []
-        for chosen in self.grammar.expand([o for o in overrides if o.startswith("experiment=")]):
-            experiment = self.whole(chosen)
-            HydraConfig.instance().set_config(copy.deepcopy(experiment))  # for ${hydra:...}
-            params = experiment.hydra.sweeper.get("params") or {}
-            shared = [f"{key}={value}" for key, value in params.items()]
-            for grid in experiment.get("grids") or [""]:
-                own = shlex.split(grid) if isinstance(grid, str) else list(grid)
-                jobs += self.grammar.expand([*shared, *own, *overrides, *chosen])
-        for job in jobs:
-            self._choices(job)
-        return jobs
-
-    def whole(self, overrides: Sequence[str]) -> DictConfig:
-        """A job's config as Hydra composes it, with the `hydra` node."""
-        self._choices([*self.hydra_overrides, *overrides])
-        with explained():
-            return self.loader.load_configuration(
-                "config", [*self.hydra_overrides, *overrides], RunMode.RUN
-            )
-
     def config(self, overrides: Sequence[str]) -> Config:
         """A job's config. Jobs that differ only in values share one composition."""
-        chosen = self._choices(overrides)
-        base, choices = self._files.compose(chosen)
+        overrides = list(map(self.grammar.legal, overrides))
+        chosen = self.chosen(overrides)
+        base, all_choices = self._compose(frozenset(chosen))
         config = copy.deepcopy(base)
+        with explained():
+            for override in overrides:
+                if override not in chosen:
+                    self._files.apply(self.grammar.parse(override), config)
+            values = with_defaults(OmegaConf.to_container(config), locate("", ROOT))
+            if "${" in str(values):
+                values = OmegaConf.to_container(OmegaConf.create(values), resolve=True)
+        for axis in self.axes:
+            require(all_choices.get(axis), f"A run needs a choice for {axis}.")
+        choices = {axis: all_choices[axis] for axis in self.axes}
+        choices |= {key_of(k): all_choices[k] for k in sorted(all_choices) if "@quant_for." in k}
+        return Config(overrides, values, choices, all_choices)
+
+    def of_choices(self, choices: Mapping[str, str]) -> Config:
+        """The config that these option files alone give."""
+        return self._of_choices(tuple(f"{key}={option}" for key, option in choices.items()))
+
+    def whole(self, overrides: Sequence[str]) -> DictConfig:
+        """A config as Hydra composes it, with the `hydra` node."""
+        self.chosen(self.hydra_overrides)
+        overrides = [*self.hydra_overrides, *self.for_hydra(overrides)]
+        with explained():
+            return self._files.loader.load_configuration("config", overrides, RunMode.RUN)
+
+    def for_hydra(self, overrides: Sequence[str]) -> list[str]:
+        """With a plus on what no option file has, such as a field left to its class's default."""
+        overrides = list(map(self.grammar.legal, overrides))
+        fixed = [o for o in overrides if not self.grammar.parse(o).is_sweep_override()]
+        chosen = self.chosen(fixed)
+        in_files = _leaves(OmegaConf.to_container(self._compose(frozenset(chosen))[0]))
+        added = self._with_pluses(chosen)
+        for override in set(fixed) - set(chosen):
+            if override[0] not in "+~" and key_of(override) not in in_files:
+                added[override] = f"++{override}"
+        return [added.get(override, override) for override in overrides]
+
+    def spelled_out(self, overrides: Sequence[str]) -> list[str]:
+        """With the defaults of the classes as well, for Hydra to show."""
+        raw, _ = self._compose(frozenset(self.chosen(list(map(self.grammar.legal, overrides)))))
+        given = {*_leaves(OmegaConf.to_container(raw)), *map(key_of, overrides)}
+        values = _leaves(self.config(overrides).values)
+        return [*overrides, *(f"{k}={written(v)}" for k, v in values.items() if k not in given)]
+
+    def check(self, overrides: Sequence[str]) -> None:
+        """The options, and the first word of each key. Fields are checked against their class."""
+        chosen = self.chosen(overrides)
+        known = list(map(str, self._compose(frozenset())[0]))
         for override in overrides:
-            if override not in chosen:
-                _apply(self.grammar.parse(override), config, choices)
-        return Config.of(config, choices)
+            top = key_of(override).partition(".")[0]
+            is_known = override in chosen or override.startswith("+") or top in known
+            require(is_known, f"{top}: no such setting. There are {', '.join(known)}.")
 
-    def stock(self, choices: Mapping[str, str]) -> Config:
-        """The config that the option files alone give, with the data's default trees."""
-        chosen = tuple(f"{axis}={option}" for axis, option in choices.items() if axis != "trees")
-        built_in_first = _loader(self.config_dir, before="schema")
-        return Config.of(*_OptionFiles(built_in_first, self.hydra_overrides).compose(chosen))
-
-    def _choices(self, overrides: Sequence[str]) -> tuple[str, ...]:
+    def chosen(self, overrides: Sequence[str]) -> list[str]:
         """Those of the overrides that choose an option file, checked."""
         chosen = []
         for override in overrides:
             parsed = self.grammar.parse(override)
             if options := self.options(parsed.key_or_group):
+                hint = " Install qtl[search] for it." * (parsed.value() == "optuna")
                 require(
                     parsed.is_delete() or parsed.value() in options,
-                    f"{override}: no such option. Choose from {', '.join(options)}.",
+                    f"{key_of(override)}={override.partition('=')[2]}: no such option. "
+                    f"Choose from {', '.join(options)}.{hint}",
                 )
                 chosen.append(override)
-        return tuple(chosen)
+        return chosen
 
+    def _with_pluses(self, chosen: Sequence[str]) -> dict[str, str]:
+        """Hydra wants one on an option that goes to a place which has none yet."""
+        placed = [override for override in chosen if override.startswith("quant@")]
+        if not placed:
+            return {}
+        others = sorted(set(chosen) - set(placed))
+        _, taken = self._files.compose(list(map(self.grammar.parse, others)))
+        return {o: f"+{o}" for o in placed if o.partition("=")[0] not in taken}
 
-class _OptionFiles:
-    """Composes choices quickly: it reads each file once, and leaves out Hydra's own config."""
-
-    def __init__(self, loader: ConfigLoaderImpl, hydra_overrides: list[str]) -> None:
-        self._loader = loader
-        with explained():  # hydra.searchpath may add folders
-            _, self._files = loader._parse_overrides_and_create_caching_repo(
-                "config", hydra_overrides
-            )
-        self.options = cache(self._files.get_group_options)
-        self.compose = cache(self._compose)
-
-    def _compose(self, chosen: tuple[str, ...]) -> tuple[DictConfig, dict[str, Any]]:
+    def _compose_afresh(self, chosen: frozenset[str]) -> tuple[DictConfig, dict[str, Any]]:
         with explained():
-            parsed = OverridesParser.create().parse_overrides(list(chosen))
-            listed = create_defaults_list(self._files, "config", parsed, True, skip_missing=False)
-            parts = [
-                self._loader._load_single_config(default, self._files).config
-                for default in listed.defaults
-                if not str(default.config_path).startswith("hydra/")
-            ]
-            config = cast(DictConfig, OmegaConf.merge(*parts))
-        config.pop("hydra", None)
-        OmegaConf.set_struct(config, True)
-        return config, listed.overrides.known_choices
+            added = self._with_pluses(sorted(chosen))
+            parsed = [self.grammar.parse(added.get(each, each)) for each in sorted(chosen)]
+            config, choices = self._files.compose(parsed)
+        config.pop("grids", None)
+        # A file may name these options as the command line does.
+        names = {k: v for k, v in config.get("quant_for", {}).items() if isinstance(v, str)}
+        named = self.chosen([f"quant@quant_for.{key!s}={name}" for key, name in names.items()])
+        return self._compose(chosen.union(named)) if named else (config, choices)
 
 
 @contextmanager
@@ -165,26 +190,7 @@ def explained() -> Iterator[None]:
         raise QtlError(message.partition("Config search path")[0].strip()) from error
 
 
-def _loader(config_dir: Path | None, before: str) -> ConfigLoaderImpl:
-    search_path = create_config_search_path(f"file://{BUILT_IN}")
-    if config_dir:
-        require(config_dir.is_dir(), f"--config-dir {config_dir}: no such folder.")
-        search_path.prepend("command-line", f"file://{config_dir}", SearchPathQuery(before))
-    return ConfigLoaderImpl(search_path)
-
-
-def _apply(override: Override, config: DictConfig, choices: Mapping[str, Any]) -> None:
-    if not (override.is_add() or override.is_force_add()):
-        group, _, field = override.key_or_group.partition(".")
-        known = [str(key) for key in config if key != "grids"]
-        require(group in known, f"{group}: no such setting. There are {', '.join(known)}.")
-        if field and isinstance(config[group], DictConfig):
-            fields = [key for key in config[group] if key != "_target_"]
-            owner = f"{group}={choices.get(group)}"
-            require(
-                field.partition(".")[0] in config[group].keys(),  # noqa: SIM118 (`in` skips ???)
-                f"{override.key_or_group}: no such setting. "
-                f"{owner} has {', '.join(fields) or 'none'}.",
-            )
-    with explained():
-        ConfigLoaderImpl._apply_overrides_to_config([override], config)
+def _leaves(node: Any, key: str = "") -> dict[str, Any]:
+    if not isinstance(node, dict) or not node:
+        return {key: node}
+    return {k: v for name in node for k, v in _leaves(node[name], dotted(key, name)).items()}

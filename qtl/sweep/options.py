@@ -1,163 +1,172 @@
 """Configs → typed settings, checked against the annotations of the classes that they name."""
 
-import inspect
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, is_dataclass, replace
+from functools import cache, partial
 from pathlib import Path
-from pkgutil import resolve_name
-from traceback import extract_tb
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from qtl.blame import users_code
 from qtl.errors import QtlError, require
-from qtl.sweep.code import is_users
-from qtl.sweep.composer import AXES, Composer, Config
+from qtl.sweep.composer import Composer, Config
+from qtl.sweep.overrides import written
+from qtl.sweep.request import Request
+from qtl.sweep.targets import Target, dotted, fields_of, target_of
 from qtl.training.settings import Settings
+from qtl.training.weights import MODEL, WEIGHTS
 
-GROUPS = (*AXES, "vectors")
-SCALARS = {"seed": int, "threads": int, "device": str, "rerun": bool}
+RUN_ID = re.compile("[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
-class Option:
-    """The class that an option file names, and a typed value for each of its fields."""
+class Part:
+    """A node of a config: what its `_target_` names, and each field's typed value or `Part`."""
 
-    target: type
+    key: str
+    target: Target
     values: dict[str, Any]
     paths: frozenset[str]  # the fields that say where something is, not what
+    is_named: bool  # by a `_target_`, and not by its field's annotation
+    is_partial: bool
 
     @staticmethod
-    def read(group: str, node: Any) -> "Option":
-        require(
-            isinstance(node, dict) and "_target_" in node,
-            f"The option file for {group} must name its class: `_target_: module.Class`.",
-        )
-        target = _locate(group, node["_target_"])
-        fields = _fields(target)
-        values = {name: field.default for name, field in fields.items() if _is_plain(field.default)}
+    def read(key: str, node: Mapping[str, Any], target: Target) -> "Part":
+        types, defaults, takes_others = fields_of(target)
+        values = {}
         for name, value in node.items():
-            if name != "_target_":
+            if name not in ("_target_", "_partial_"):
                 require(
-                    name in fields,
-                    f"{group}.{name}: no such setting. "
-                    f"{target.__name__} has {', '.join(fields) or 'none'}.",
+                    name in types or takes_others,
+                    f"{dotted(key, name)}: no such setting. "
+                    f"{target.__name__} has {', '.join(types) or 'none'}.",
                 )
-                values[name] = _typed(f"{group}.{name}", value, fields[name].annotation)
-        paths = frozenset(name for name, field in fields.items() if _has_path(field.annotation))
-        return Option(target, values, paths)
+                is_unset = value is None and defaults.get(name, ...) is None
+                kind = Any if is_unset else types.get(name, Any)
+                values[name] = _read(dotted(key, name), value, kind)
+        paths = frozenset(name for name, kind in types.items() if _has_path(kind))
+        return Part(key, target, values, paths, "_target_" in node, bool(node.get("_partial_")))
+
+    def build(self) -> Any:
+        values = {name: _built(value) for name, value in self.values.items()}
+        with users_code(f"{self.key or 'The run'}: cannot make a {self.target.__name__}"):
+            return partial(self.target, **values) if self.is_partial else self.target(**values)
+
+    def parts(self) -> Iterator["Part"]:
+        """This one and all within it."""
+        yield self
+        for value in self.values.values():
+            for inner in _parts_in(value):
+                yield from inner.parts()
+
+    def fields(self, *, paths: bool) -> dict[str, Any]:
+        """The fields that hold paths, or all the others, as `recipe.lr` → 0.025."""
+        found: dict[str, Any] = {}
+        for part in self.parts():
+            if part.is_named and not paths:
+                found[f"{part.key}._target_"] = f"{part.target.__module__}.{part.target.__name__}"
+            if part.is_partial and not paths:
+                found[f"{part.key}._partial_"] = True
+            for name, value in part.values.items():
+                if (name in part.paths) == paths:
+                    found |= _plain_values(dotted(part.key, name), value)
+        return found
 
 
-@dataclass(frozen=True)
-class Options:
-    """A whole config, typed."""
-
-    groups: dict[str, Option]
-    scalars: dict[str, Any]
-
-    @staticmethod
-    def read(config: Config) -> "Options":
-        known = [*GROUPS, *SCALARS]
-        for key in config.values:
-            require(key in known, f"{key}: no such setting. There are {', '.join(known)}.")
-        return Options(
-            {group: Option.read(group, config.values.get(group)) for group in GROUPS},
-            {key: _typed(key, config.values.get(key), kind) for key, kind in SCALARS.items()},
+def read_settings(config: Config) -> Part:
+    """The whole config, typed. It builds a `Settings`."""
+    values = {key: value for key, value in config.values.items() if key != "rerun"}
+    for key in config.choices.keys() & values.keys():
+        require(
+            isinstance(values[key], dict) and "_target_" in values[key],
+            f"The option file for {key} must name its class: `_target_: module.Class`.",
         )
+    return Part.read("", values, Settings)
 
-    def settings(self) -> Settings:
-        parts = {key: value for key, value in self.scalars.items() if key != "rerun"}
-        for group, option in self.groups.items():
-            with _users_code(f"{group}: cannot make a {option.target.__name__}"):
-                parts[group] = option.target(**option.values)
-        with _users_code(f"{type(parts['quant']).__name__} fails on a trial matrix"):
-            return Settings(**parts)
 
-    def dotted(self, *, paths: bool) -> dict[str, str]:
-        """The fields that hold paths, or all the others, as `recipe.lr` → `0.025`."""
-        return {
-            f"{group}.{name}": _written(value)
-            for group, option in self.groups.items()
-            for name, value in option.values.items()
-            if (name in option.paths) == paths
-        }
+def build_settings(root: Part) -> Settings:
+    """Where `recipe.init` is a run's id, it becomes a folder with that run's weights."""
+    settings: Settings = root.build()
+    init = settings.recipe.init
+    if init and RUN_ID.fullmatch(str(init)) and not init.exists():
+        from qtl.tracking.history import run_file  # MLflow takes a second to import
+
+        (folder,) = {run_file(str(init), name).parent for name in (WEIGHTS, MODEL)}
+        return replace(settings, recipe=replace(settings.recipe, init=folder))
+    return settings
 
 
 def settings_for(overrides: Sequence[str], config_dir: Path | None = None) -> Settings:
     """The settings of the one run that `python -m qtl.run` would make of these overrides."""
-    composer = Composer(config_dir)
-    jobs = composer.jobs(overrides)
-    require(len(jobs) == 1, f"{' '.join(overrides)} is a sweep: give one value for each setting.")
-    return Options.read(composer.config(jobs[0])).settings()
+    first, *others = Request(Composer(config_dir), overrides).configs
+    require(not others, f"{' '.join(overrides)} is a sweep: give one value for each setting.")
+    return build_settings(read_settings(first))
 
 
-@contextmanager
-def _users_code(failure: str) -> Iterator[None]:
-    """An option's class may be the user's own: name the line of it that failed."""
+def typed(key: str, value: Any, annotation: Any) -> Any:
+    require(value != "???", f"{key} needs a value.")
     try:
-        yield
-    except QtlError:
-        raise
-    except Exception as error:
-        frames = [f for f in extract_tb(error.__traceback__) if is_users(Path(f.filename))]
-        line = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
-        raise QtlError(f"{failure}: {type(error).__name__}: {error}{line}") from error
+        result = _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        causes = dict.fromkeys(each["msg"].replace("Input", "it") for each in error.errors())
+        raise QtlError(f"{key}={written(value, False)}: {', or '.join(causes)}.") from error
+    require(
+        isinstance(result, bool) or not isinstance(value, bool),
+        f"{key}={written(value)}: it should be a number.",
+    )
+    return result
 
 
-def _locate(group: str, name: str) -> type:
-    with _users_code(f"{group}: cannot load {name} from the working directory or --config-dir"):
-        target = resolve_name(":".join(name.rsplit(".", 1)))
-    if not isinstance(target, type):
-        raise QtlError(f"{group}: {name} is not a class.")
-    return target
+def _read(key: str, value: Any, annotation: Any) -> Any:
+    if target := target_of(key, value, annotation):
+        return Part.read(key, value, target)
+    if not _names_a_target(value):
+        return typed(key, value, annotation)
+    if isinstance(value, list):
+        return [_read(f"{key}.{place}", item, Any) for place, item in enumerate(value)]
+    return {name: _read(f"{key}.{name}", item, Any) for name, item in value.items()}
 
 
-@cache
-def _fields(target: Any) -> Mapping[str, inspect.Parameter]:
-    hints = get_type_hints(target.__init__)
-    _self, *fields = inspect.signature(target.__init__).parameters.items()
-    return {
-        name: field.replace(annotation=hints.get(name, Any))
-        for name, field in fields
-        if field.kind not in (field.VAR_POSITIONAL, field.VAR_KEYWORD)
-    }
+def _built(value: Any) -> Any:
+    if isinstance(value, Part):
+        return value.build()
+    if isinstance(value, dict):
+        return {name: _built(item) for name, item in value.items()}
+    return list(map(_built, value)) if isinstance(value, list) else value
+
+
+def _items(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, dict):
+        return list(value.items())
+    return list(enumerate(value)) if isinstance(value, list) else []
+
+
+def _names_a_target(value: Any) -> bool:
+    return any(key == "_target_" or _names_a_target(item) for key, item in _items(value))
+
+
+def _parts_in(value: Any) -> list[Part]:
+    if isinstance(value, Part):
+        return [value]
+    return [part for _, item in _items(value) for part in _parts_in(item)]
+
+
+def _plain_values(key: str, value: Any) -> dict[str, Any]:
+    if not (_parts_in(value) or isinstance(value, dict)):
+        return {key: value}
+    inner = (_plain_values(f"{key}.{name}", item) for name, item in _items(value))
+    return {name: item for found in inner for name, item in found.items()}
 
 
 @cache
 def _adapter(annotation: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(
-        annotation, config=ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+    config = ConfigDict(
+        coerce_numbers_to_str=True, allow_inf_nan=False, arbitrary_types_allowed=True
     )
-
-
-def _typed(key: str, value: Any, annotation: Any) -> Any:
-    require(value != "???", f"{key} needs a value.")
-    try:
-        typed = _adapter(annotation).validate_python(value)
-    except ValidationError as error:
-        causes = dict.fromkeys(each["msg"].replace("Input", "it") for each in error.errors())
-        raise QtlError(f"{key}={_written(value)}: {', or '.join(causes)}.") from error
-    require(
-        isinstance(typed, bool) or not isinstance(value, bool),
-        f"{key}={_written(value)}: it should be a number.",
-    )
-    return typed
+    return TypeAdapter(annotation, config=None if is_dataclass(annotation) else config)
 
 
 def _has_path(annotation: Any) -> bool:
     return annotation is Path or any(map(_has_path, get_args(annotation)))
-
-
-def _is_plain(value: Any) -> bool:
-    return value is None or isinstance(value, int | float | str | tuple | Path)
-
-
-def _written(value: Any) -> str:
-    """A value as one would type it in an override."""
-    if isinstance(value, tuple | list):
-        return f"[{','.join(map(_written, value))}]"
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "null" if value is None else str(value)

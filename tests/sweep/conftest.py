@@ -1,15 +1,18 @@
+import logging
 import os
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 import psutil
 import pytest
 import requests
 
+from qtl.sweep.command import main
 from qtl.tracking.history import load_runs
 
 # Quantizers that misbehave in the middle of training, as a user's might.
@@ -145,6 +148,39 @@ class Lab:
         finally:
             for process in lab._started:
                 lab.kill(process)
+
+
+@pytest.fixture(scope="session")
+def store_uri(tmp_path_factory):
+    return f"sqlite:///{tmp_path_factory.mktemp('store')}/mlflow.db"
+
+
+@pytest.fixture
+def run(lab, store_uri, monkeypatch, capsys):
+    """The command in this process, with an experiment of its own. Returns what it printed."""
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store_uri)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", lab.folder.name)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    monkeypatch.setattr(logging.getLogger("qtl"), "level", logging.NOTSET)
+
+    def run(*words, status=0, tiny=True):
+        usual = ["--config-dir", "mine", "hydra/launcher=basic", *TINY] * tiny
+        ended = main([*usual, *words])
+        output = "".join(capsys.readouterr())
+        assert (ended, "Traceback" in output) == (status, False), output
+        return output
+
+    return run
+
+
+@pytest.fixture
+def own_files(tmp_path):
+    words = [f"w{i}" for i in range(9)]
+    rows = [f"{a} {b},{b} {a} {a},{i % 5}" for i, (a, b) in enumerate(product(words, words))]
+    (tmp_path / "données (1).csv").write_text("\n".join(rows))
+    (tmp_path / "v.txt").write_text("".join(f"{w} {i}.5 1 -2\n" for i, w in enumerate(words)))
+    return ["data=files", "data.train=données (1).csv", "vectors.path=v.txt", "trees=chain"]
 
 
 @pytest.fixture

@@ -44,10 +44,10 @@ def digest_of(tmp_path_factory):
         with pytest.MonkeyPatch.context() as patch:
             patch.syspath_prepend(folder)
             code._source.cache_clear()
-            digest = code.code_digest((importlib.import_module("my_quantizer").Mine,))
+            files = code.code_of(frozenset([importlib.import_module("my_quantizer").Mine]))
         for name in [name for name in sys.modules if name.startswith(("my_quantizer", "my_tools"))]:
             del sys.modules[name]
-        return digest
+        return sorted(files.values())
 
     return digest_of
 
@@ -56,11 +56,30 @@ def test_a_run_depends_on_the_core_and_on_its_own_quantizer_only():
     files = {
         file.relative_to(code.PACKAGE).as_posix() for file in code.code_files((quantizers.TTQ,))
     }
-    assert {"nn/cells.py", "training/settings.py", "kernels/childsum.py"} <= files
+    assert {"nn/cells.py", "training/settings.py", "data/tree.py"} <= files
     own = {file.removeprefix("nn/quantizers/") for file in files if "quantizers/" in file}
     assert {"base.py", "learned.py"} <= own
     assert not own & {"__init__.py", "dorefa.py", "absmean.py", "stochastic.py"}
     assert not [file for file in files if file.startswith(("sweep", "report", "tracking"))]
+
+
+def test_a_new_package_counts_unless_it_is_known_to_compute_no_run(tmp_path, monkeypatch):
+    for name in ("novel/part.py", "report/part.py", "tables.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    monkeypatch.setattr(code, "PACKAGE", tmp_path)
+    assert code.qtl_files() == [tmp_path / "novel/part.py"]
+
+
+def test_every_python_gives_the_same_digest(tmp_path):
+    """Its parts are those whose syntax trees or printed forms differ from 3.11 to 3.13."""
+    source = """
+class Shown:
+    def show(self, x, *, width=3):
+        return {**x, None: u"é\\U0001fae8"}, f"{x['a']!r:>{width}} " "{}" f"{x=}{x:{width}}"
+"""
+    (tmp_path / "shown.py").write_text(source, encoding="utf-8")
+    assert code.read(tmp_path / "shown.py").digest == "6e7247ff6af39ee4"
 
 
 def test_rewording_moving_and_unused_modules_void_nothing(digest_of):

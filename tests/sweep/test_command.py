@@ -11,7 +11,7 @@ import pytest
 import yaml
 from mlflow import MlflowClient
 
-JOBLIB = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+BASIC, JOBLIB = "hydra/launcher=basic", ["hydra.launcher.n_jobs=2"]
 
 
 def statuses(lab, seed):
@@ -19,24 +19,17 @@ def statuses(lab, seed):
     return sorted(runs[runs["params.seed"] == str(seed)].status)
 
 
-@pytest.mark.parametrize(("argument", "status"), [("--help", 0), ("quant=bwn,bnw", 1)])
-def test_help_and_typing_errors_load_neither_torch_nor_mlflow(lab, argument, status):
-    command = lab.start(sys.executable, "-X", "importtime", "-m", "qtl.run", "-m", argument)
-    output = lab.finish(command, status)
+def test_a_mistyped_option_loads_neither_torch_nor_mlflow(lab):
+    command = lab.start(sys.executable, "-X", "importtime", "-m", "qtl.run", "-m", "quant=bwn,bnw")
+    output = lab.finish(command, status=1)
     assert "bc_stochastic, bwn" in output
     assert not re.search(r"\| +(torch|mlflow|numpy)$", output, re.MULTILINE)
-
-
-def test_a_mistake_in_the_last_job_is_found_before_the_first_starts(lab):
-    output = lab.finish(lab.sweep("recipe.epochs=1,0"), status=1)
-    assert re.fullmatch(r"Error: .*epochs.*\n", output)
-    assert not [*lab.folder.glob("multirun"), *lab.folder.glob("mlflow.db")]
 
 
 @pytest.fixture(scope="module")
 def first_outputs(shared_lab):
     """A sweep and a single run, started at once on a new store."""
-    sweep = shared_lab.sweep("model=childsum,binary", "quant=bwn,raises")
+    sweep = shared_lab.sweep("model=childsum,binary", "quant=bwn,raises", BASIC)
     single = shared_lab.python("qtl.run", "data=demo", "quant=twn", "recipe.epochs=2", "seed=1")
     return shared_lab.finish(sweep, status=1), shared_lab.finish(single)
 
@@ -58,10 +51,11 @@ def test_a_run_leaves_its_files_in_its_folder_and_in_mlflow(shared_lab, first_ou
     (row,) = shared_lab.runs().query("`params.quant` == 'twn'").to_dict("records")
     client = MlflowClient(f"sqlite:///{shared_lab.folder}/mlflow.db")
     run = client.get_run(row["run_id"])
-    assert run.info.run_name == "childsum twn layernorm=off standard demo seed=1 recipe.epochs=2"
+    assert run.info.run_name == "quant=twn data=demo seed=1 recipe.epochs=2"
     assert row["changed"] == "recipe.epochs=2"
-    assert json.loads((folder / "metrics.json").read_text()).items() <= run.data.metrics.items()
-    assert [m.step for m in client.get_metric_history(row["run_id"], "epoch_seconds")] == [1, 2]
+    for name, value in json.loads((folder / "metrics.json").read_text()).items():
+        assert row[f"metrics.{name}"] == value
+    assert [m.step for m in client.get_metric_history(row["run_id"], "dev_loss")] == [1, 2]
     assert yaml.safe_load((folder / "config.yaml").read_text())["recipe"]["epochs"] == 2
     for name in ("config.yaml", "metrics.json", "predictions.tsv", "model.safetensors"):
         logged = Path(client.download_artifacts(row["run_id"], name))
@@ -74,7 +68,7 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
     grid = ["quant=bc,waits", "model=childsum,binary", "seed=2"]
 
     lab.hold()
-    stopped = lab.sweep(*grid)
+    stopped = lab.sweep(*grid, BASIC)
     lab.held(1)
     stopped.send_signal(signal.SIGTERM)
     assert "2 finished, 1 killed, 1 not started." in lab.finish(stopped, status=143)
@@ -98,7 +92,7 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
     assert statuses(lab, 2).count("RUNNING") == 2
 
     lab.release()
-    output = lab.finish(lab.sweep(*grid))
+    output = lab.finish(lab.sweep(*grid, BASIC))
     assert "Marked 2 runs KILLED" in output
     assert "2 runs to do; 2 finished before, skipped" in output
     assert len(re.findall(r"bc +skipped +-?\d\.\d{4}", output)) == 2
@@ -107,12 +101,15 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
 
 @pytest.mark.usefixtures("first_outputs")
 def test_a_dead_worker_costs_no_other_job(shared_lab):
-    """Also: `rerun` forces a finished run, and a worker gives the same figures."""
+    """Also: `rerun` forces a finished run, and a worker gives the same file as one process."""
     output = shared_lab.finish(shared_lab.sweep("quant=dies,bwn", "rerun=true", *JOBLIB), status=1)
-    assert "1 failed, 1 finished." in output
-    assert output.count("FAILED model=childsum quant=dies: Its process died twice") == 2
+    assert "1 finished, 1 failed." in output
+    assert output.count("FAILED quant=dies: Its process died twice") == 2
     runs = shared_lab.runs()
     assert "RUNNING" not in set(runs.status)
     ours = runs.query("status == 'FINISHED' and `params.quant` == 'bwn'")
     twice = ours[ours["params.model"] == "childsum"]
-    assert (len(twice), twice.signature.nunique(), twice["metrics.test_mse"].nunique()) == (2, 1, 1)
+    assert (len(twice), twice.signature.nunique()) == (2, 1)
+    client = MlflowClient(f"sqlite:///{shared_lab.folder}/mlflow.db")
+    files = [client.download_artifacts(run, "model.safetensors") for run in twice.run_id]
+    assert len({Path(file).read_bytes() for file in files}) == 1

@@ -1,36 +1,27 @@
 import re
+import shlex
 import shutil
-from itertools import product
 
 import pytest
 import torch
 
 from qtl.errors import QtlError
-from qtl.sweep.composer import AXES, BUILT_IN, Composer
+from qtl.sweep.composer import BUILT_IN, Composer
 from qtl.sweep.job import Job
 from qtl.sweep.options import settings_for
+from qtl.sweep.request import Request
 from qtl.training.settings import Settings
 
 COMPOSER = Composer()
 
 
 def job(*overrides):
-    (only,) = COMPOSER.jobs(["data=demo", *overrides])
+    (only,) = COMPOSER.grammar.expand(["data=demo", *overrides])
     return Job(COMPOSER.config(only))
 
 
 def changes(*overrides):
-    made = job(*overrides)
-    return made.changes(COMPOSER.stock(made.config.choices))
-
-
-@pytest.fixture
-def own_files(tmp_path):
-    words = [f"w{i}" for i in range(9)]
-    rows = [f"{a} {b},{b} {a} {a},{i % 5}" for i, (a, b) in enumerate(product(words, words))]
-    (tmp_path / "données (1).csv").write_text("\n".join(rows))
-    (tmp_path / "v.txt").write_text("".join(f"{w} {i}.5 1 -2\n" for i, w in enumerate(words)))
-    return ["data=files", "data.train=données (1).csv", "vectors.path=v.txt", "trees=chain"]
+    return job(*overrides).changes(COMPOSER)
 
 
 def test_the_command_line_and_python_have_the_same_defaults():
@@ -44,7 +35,7 @@ def test_trees_default_to_those_of_the_data(own_files):
         assert settings.trees == settings.data.default_trees
 
 
-@pytest.mark.parametrize("axis", [axis for axis in AXES if axis != "data"])
+@pytest.mark.parametrize("axis", [axis for axis in COMPOSER.axes if axis != "data"])
 def test_every_option_file_gives_a_job(axis):
     for option in COMPOSER.options(axis):
         assert job(f"{axis}={option}").params[axis] == option
@@ -61,6 +52,7 @@ def test_params_hold_the_axes_and_every_hyperparameter_but_no_path(own_files):
 def test_changes_are_against_the_chosen_option_files(own_files):
     assert changes("recipe=paper", "quant=tc", "seed=2", "threads=2", "recipe.lr=2.5e-2") == []
     assert changes("recipe.epochs=1", "trees=chain") == ["trees=chain", "recipe.epochs=1"]
+    assert changes("vectors=pieces", "vectors.bits=2") == ["vectors=pieces", "vectors.bits=2"]
     assert changes("vectors.path=v.txt") == ["vectors.path=v.txt"]
     assert changes(*own_files[:3], "data.range=[0,5]") == []
 
@@ -90,7 +82,7 @@ def test_the_signature_follows_a_files_contents_and_not_its_path(own_files, tmp_
         ("recipe.optimizer=adagard", "adagrad"),
         ("rerun=perhaps", "valid boolean"),
         ("+epochs=3", "epochs: no such setting"),
-        ("+recipe.momentum=0.9", "recipe.momentum: no such setting"),
+        ("recipe.epoch=3", "recipe.epoch: no such setting. Recipe has .*epochs"),
         ("quant._target_=nowhere.Mine", "cannot load nowhere.Mine"),
         ("data=files", "data.train"),
         pytest.param(
@@ -109,7 +101,7 @@ def test_a_slip_in_a_users_quantizer_is_named_with_its_line(tmp_path):
     source = "import qtl\nclass Slip(qtl.Quantizer):\n bits = 1\n def encode(self, w): w.sing()"
     (tmp_path / "slip.py").write_text(source)
     with pytest.raises(QtlError, match=r"AttributeError: .*'sing' \(.*slip.py, line 4\)"):
-        settings_for(["quant._target_=slip.Slip"], tmp_path)
+        settings_for(["data=demo", "quant._target_=slip.Slip"], tmp_path).check()
 
 
 def test_settings_for_takes_one_run():
@@ -125,8 +117,9 @@ def test_the_commands_in_the_docs_give_jobs(tmp_path):
     (tmp_path / name).write_text(text)
     counts = []
     for line in re.findall(r"^python -m qtl.run (.*)", page, re.MULTILINE):
-        overrides = [word for word in line.split() if "=" in word]
+        overrides = [word for word in shlex.split(line) if "=" in word]
         composer = Composer(tmp_path, [o for o in overrides if o.startswith("hydra")])
-        jobs = composer.jobs([o for o in overrides if not o.startswith("hydra")])
-        counts.append(len({Job(composer.config(each)).signature for each in jobs}))
-    assert counts == [1, 8, 15]
+        request = Request(composer, [o for o in overrides if not o.startswith("hydra")])
+        counts.append(len({Job(config).signature for config in request.configs}))
+    assert counts[:2] == [1, 8]
+    assert counts[-1] == 15

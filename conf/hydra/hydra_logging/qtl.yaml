@@ -11,3 +11,7 @@ root:
 loggers:
   qtl:
     level: INFO
+  hydra_plugins:
+    level: ERROR  # Optuna's sweeper would tell each failure again
+  optuna.storages:
+    level: WARNING
