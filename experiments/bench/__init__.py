@@ -1,1 +1,1 @@
-"""qtl's speed and memory beside its peers', on one thread. For Linux."""
+"""qtl's speed and memory beside its peers'. For Linux."""

@@ -1,16 +1,16 @@
 """What the figures were measured on."""
 
 import re
-from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 
 from llvmlite.binding import get_host_cpu_features
 
+from experiments.bench.checkouts import HERE, name_of
 from experiments.bench.plan import FULL, Plan
 
 EXTENSIONS = ("neon", "sve", "avx2", "fma", "avx512f", "avx512bf16", "avx512vpopcntdq", "amx-bf16")
-PACKAGES = ("qtl", "torch", "numba", "dynet38", "pytorch-tree-lstm")
+PACKAGES = ("torch", "numba", "numpy", "dynet38", "pytorch-tree-lstm", "wordllama")
 
 
 def processor() -> str:
@@ -19,15 +19,20 @@ def processor() -> str:
     return f"{name[1] if name else 'an unnamed processor'} ({extensions})"
 
 
-def report(plan: Plan) -> Iterator[str]:
-    yield "# Benchmarks" if plan == FULL else "# A quick trial of the benchmarks: not for quoting"
-    yield (
-        f"`make bench`, on one thread of: {processor()}. "
-        f"{', '.join(f'{package} {version(package)}' for package in PACKAGES)}."
-    )
-    yield (
-        f"Contenders take turns, and each one's best of {plan.rounds} rounds counts. The peers "
-        "train in full precision, with the same cell, head, loss, optimizer and batch size. Their "
-        "trees and word numbers are prepared off the clock, as qtl's are for training but not for "
-        "scoring, and a short trial picks DyNet's faster autobatching strategy for each task."
+def stamp(plan: Plan) -> str:
+    """For each section, since they may come from different runs."""
+    trial = " A quick trial: not for quoting." * plan.quick
+    return f"*{name_of(HERE)}, on {processor()}.{trial}*"
+
+
+def opening() -> str:
+    return (
+        "# Benchmarks\n\n"
+        f"`make bench`, with {', '.join(f'{name} {version(name)}' for name in PACKAGES)}. "
+        "All but the sweep runs on one thread.\n\n"
+        f"Contenders take turns, and each one's best of {FULL.rounds} rounds counts; a new process "
+        "is timed once, unless its section says otherwise. The peers train in full precision, with "
+        "the same cell, head, loss, optimizer and batch size. Their trees and word numbers are "
+        "prepared off the clock, as qtl's are for training but not for scoring, and a short trial "
+        "picks DyNet's faster autobatching strategy for each task."
     )

@@ -11,6 +11,7 @@ class Node(NamedTuple):
     word: int | None  # a row of the vectors; an inner node of a binary tree has none
     children: tuple[int, ...]  # places in the list, from left to right
     subtree: int  # equal for equal subtrees
+    place: int  # in `Tree.parents`
 
 
 def bottom_up(tree: Tree, vocabulary: Vocabulary, subtrees: dict[Hashable, int]) -> list[Node]:
@@ -30,5 +31,13 @@ def bottom_up(tree: Tree, vocabulary: Vocabulary, subtrees: dict[Hashable, int])
         children = tuple(place for _, place in firsts)
         seen[node] = (node if node in words else firsts[0][0], len(nodes))
         key = (words.get(node), *(nodes[child].subtree for child in children))
-        nodes.append(Node(words.get(node), children, subtrees.setdefault(key, len(subtrees))))
+        subtree = subtrees.setdefault(key, len(subtrees))
+        nodes.append(Node(words.get(node), children, subtree, node - 1))
     return nodes
+
+
+def heights(nodes: list[Node]) -> list[int]:
+    found: list[int] = []
+    for node in nodes:
+        found.append(1 + max((found[child] for child in node.children), default=-1))
+    return found

@@ -1,35 +1,47 @@
-"""qtl's turns, through its public interface."""
+"""qtl's turns on a workload."""
 
-from typing import Any
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from random import Random
 
 import qtl
+from experiments.bench.checkouts import Sentence
 from experiments.bench.measure import Epoch
-from experiments.bench.workloads import CELLS, Workload
-from qtl.nn.norms import ActivationNorm, WeightNorm
-from qtl.nn.quantizers import BWN, TWN, BinaryConnect, FullPrecision, TernaryConnect
-from qtl.training.settings import Model, Recipe, Settings
-
-QUANTIZERS: dict[str, dict[str, Any]] = {
-    "bwn": {"quant": BWN()},
-    "bc": {"quant": BinaryConnect()},
-    "tc": {"quant": TernaryConnect()},
-    "twn": {"quant": TWN()},
-    "none": {"quant": FullPrecision()},
-}
-LAYERNORMS: dict[str, dict[str, Any]] = {
-    "bwn, layernorm=on": {"quant": BWN(), "layernorm": WeightNorm()},
-    "bwn, layernorm=activations": {"quant": BWN(), "layernorm": ActivationNorm()},
-}
+from experiments.bench.workloads import Workload
+from qtl.sweep.options import settings_for
 
 
-def one_epoch(work: Workload, **choices: Any) -> Settings:
-    model = Model(cell=CELLS[work.shape], hidden=work.hidden)
-    recipe = Recipe(epochs=1, batch_size=work.batch_size)
-    return Settings(model=model, recipe=recipe, data=work, threads=1, **choices)
+@cache
+def _settings(overrides: str) -> qtl.Settings:
+    return settings_for(["recipe.epochs=1", *overrides.split()])
 
 
-def time_epoch(settings: Settings) -> Epoch:
-    """The last epoch's figures. As for the peers, trees become arrays off the clock."""
-    curves: dict[str, float] = {}
-    qtl.train(settings, on_epoch=lambda _, latest: curves.update(latest))
+def one_epoch(work: Workload, overrides: str = "quant=bwn") -> qtl.Settings:
+    settings = _settings(f"model={work.cell} {overrides}")
+    model = replace(settings.model, hidden=work.hidden)
+    recipe = replace(settings.recipe, batch_size=work.batch_size)
+    return replace(settings, model=model, recipe=recipe, data=work)
+
+
+def time_epoch(settings: qtl.Settings) -> Epoch:
+    """As for the peers, trees become arrays off the clock."""
+    (curves,) = qtl.train(settings, on_epoch=lambda *_: None).curves
     return Epoch(curves["epoch_seconds"], curves["train_loss"])
+
+
+def model_file(work: Workload, overrides: str, folder: Path) -> Path:
+    """Speed does not depend on accuracy, so few pairs do; the file still holds all the words."""
+    overrides += f" vectors.extra_words={len(work.vectors.words)}"
+    return qtl.train(one_epoch(work.sample(50), overrides)).save(folder)
+
+
+def new_pairs(work: Workload, random: Random, text: bool = False) -> list[list[Sentence]]:
+    """Pairs that no model has seen: the workload's trees with random words."""
+    pairs = work.scrambled(random).pairs
+    return [[" ".join(t.words) if text else (t.words, t.parents) for t in pair] for pair in pairs]
+
+
+def small_model(folder: Path) -> Path:
+    """A file with the sizes of `experiment=small`, barely trained."""
+    return qtl.train(_settings("experiment=small data=demo")).save(folder)

@@ -1,99 +1,77 @@
-"""Scoring from a model file: one pair, many pairs, and a process's first."""
+"""Scoring from a model file: one pair, and many."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
-from tempfile import TemporaryDirectory
 
-import qtl
-from experiments.bench.measure import best_of, fresh_process, seconds_of, table
+from experiments.bench.checkouts import in_checkout, rival, save_model, time_scoring
+from experiments.bench.measure import best_of, table, times
 from experiments.bench.peers import peers
 from experiments.bench.plan import Plan
-from experiments.bench.runs import QUANTIZERS, one_epoch
-from experiments.bench.workloads import CELLS, Workload, sick
-from qtl.data.vectors import Vectors
+from experiments.bench.processes import scratch
+from experiments.bench.runs import model_file, new_pairs
+from experiments.bench.workloads import STUDY_CELLS, Workload, sick
 
 PEERS_BULK = 100  # pairs a call
-FIRST_SCORE = """
-import sys, qtl
-qtl.load(sys.argv[1], trees="balanced").score("A man is playing a guitar", "A person is playing")
-"""
+QUANTIZERS = {"bwn": 1, "bc": 1, "tc": 1, "twn": 1, "none": 32}  # and their `vectors.bits`
+Timer = Callable[..., float]  # as `time_scoring`, with its file
 
 
 def report(plan: Plan) -> Iterator[str]:
-    yield "## Scoring"
     yield (
         f"Each round scores {plan.scored:,} pairs that qtl has never seen: SICK's trees with "
         "random words. Trees are given, except *from text*, where qtl also tokenizes and builds "
         "balanced trees. Quantized models have `vectors.bits=1`; `none` is qtl's float32 path. "
         f"In bulk, qtl gets all pairs in one call and the peers {PEERS_BULK} a call."
     )
-    starts = []
-    with TemporaryDirectory() as scratch:
-        for shape, cell in CELLS.items():
-            files = _train(sick(shape).sample(50), Path(scratch, cell))
-            yield f"### `model={cell}`"
-            yield _speeds(sick(shape).sample(plan.scored), files, plan)
-            starts.append((cell, *_first_score(files["qtl bwn"])))
-    yield "### The first score"
-    yield "From the start of a new process that loads the `quant=bwn` file and scores one pair."
-    yield table(("Cell", "Cold cache, s", "Warm cache, s", "Cold, MB", "Warm, MB"), starts)
+    for cell in STUDY_CELLS:
+        yield f"### `model={cell}`"
+        with scratch() as folder:
+            yield _speeds(sick(cell).sample(plan.scored), plan, folder)
 
 
-def _train(work: Workload, folder: Path) -> dict[str, Path]:
-    """Speed does not depend on accuracy, so few pairs do; the files still hold all SICK's words."""
-    files = {}
-    for name, choices in QUANTIZERS.items():
-        bits = 1 if choices["quant"].bits < 32 else 32
-        vectors = Vectors(bits=bits, extra_words=len(work.vectors.words))
-        (folder / name).mkdir(parents=True)
-        qtl.train(one_epoch(work, vectors=vectors, **choices)).save(folder / name)
-        files[f"qtl {name}"] = folder / name / "model.safetensors"
-    return files
+def _models(work: Workload, plan: Plan, folder: Path) -> Iterator[tuple[str, Path, Timer]]:
+    if other := plan.against:
+        for kind in "BWN", "TWN":
+            file = in_checkout(other, save_model, work.cell, kind, folder / "other" / kind)
+            timer = partial(in_checkout, other, time_scoring, file)
+            yield f"{rival(other)} {kind.lower()}", file, timer
+    for name, bits in QUANTIZERS.items():
+        file = model_file(work, f"quant={name} vectors.bits={bits}", folder / name)
+        yield f"qtl {name}", file, partial(time_scoring, file)
 
 
-def _speeds(work: Workload, files: dict[str, Path], plan: Plan) -> str:
-    random = Random(0)
+def _speeds(work: Workload, plan: Plan, folder: Path) -> str:
+    random, sizes = Random(0), {}
     contenders: dict[tuple[str, str], Callable[[], float]] = {}
+
+    def turn(timer: Timer, way: str) -> float:
+        return timer(new_pairs(work, random, text=way == "text"), way == "bulk")
+
     for way, size in (("one", 1), ("bulk", PEERS_BULK)):
         others = peers("time_scoring", replace(work.scrambled(random), batch_size=size))
-        contenders |= {(name, way): turn for name, turn in others.items()}
-    for name, file in files.items():
-        for way in ("one", "bulk", "text"):
-            contenders[name, way] = partial(_time_scoring, file, way, work, random)
-    times = best_of(plan.rounds, contenders)
+        contenders |= {(name, way): peer for name, peer in others.items()}
+    for name, file, timer in _models(work, plan, folder):
+        sizes[name] = f"{file.stat().st_size / 1000:,.0f}"
+        contenders |= {(name, way): partial(turn, timer, way) for way in ("one", "bulk", "text")}
+    seconds = best_of(plan.rounds, contenders)
 
-    fastest_peer = min(times[name, "one"] for name in others)
+    fastest_peer = min(seconds[name, "one"] for name in others)
+    ratios = "Speed over the fastest peer", "Time over qtl bwn's"
     return table(
-        ("", "One pair, µs", "Speed over the fastest peer", "From text, µs", "Bulk, pairs/s", "kB"),
+        ("", "One pair, µs", *ratios, "From text, µs", "Bulk, pairs/s", "kB"),
         (
             (
                 name,
-                f"{times[name, 'one'] * 1e6:.0f}",
-                f"{fastest_peer / times[name, 'one']:.1f}×",
-                f"{times[name, 'text'] * 1e6:.0f}" if name in files else "",
-                f"{1 / times[name, 'bulk']:,.0f}",
-                f"{files[name].stat().st_size / 1000:,.0f}" if name in files else "",
+                f"{seconds[name, 'one'] * 1e6:.0f}",
+                times(fastest_peer / seconds[name, "one"]),
+                times(seconds[name, "one"] / seconds["qtl bwn", "one"]),
+                f"{seconds[name, 'text'] * 1e6:.0f}" if name in sizes else "",
+                f"{1 / seconds[name, 'bulk']:,.0f}",
+                sizes.get(name, ""),
             )
-            for name in (*others, *files)
+            for name in (*others, *sizes)
         ),
     )
-
-
-def _time_scoring(file: Path, way: str, work: Workload, random: Random) -> float:
-    """Seconds a pair, from a model that has scored only one other pair."""
-    model = qtl.load(file, trees="balanced" if way == "text" else None)
-    first, *trees = work.scrambled(random).pairs
-    pairs = [(" ".join(a.words), " ".join(b.words)) for a, b in trees] if way == "text" else trees
-    model.score(*first)  # compiles
-    if way == "bulk":
-        return seconds_of(lambda: model.score_many(pairs)) / len(pairs)
-    return seconds_of(lambda: [model.score(a, b) for a, b in pairs]) / len(pairs)
-
-
-def _first_score(file: Path) -> list[str]:
-    with TemporaryDirectory() as kernels:
-        runs = [fresh_process(FIRST_SCORE, file, kernels=Path(kernels)) for _ in range(2)]
-    return [f"{run.seconds:.2f}" for run in runs] + [f"{run.megabytes:.0f}" for run in runs]

@@ -9,11 +9,11 @@ from random import Random
 
 import numpy as np
 
-from experiments.bench.measure import best_of, table
+from experiments.bench.measure import best_of, table, times
 from experiments.bench.peers import PEERS, peers
 from experiments.bench.plan import Plan
-from experiments.bench.runs import QUANTIZERS, one_epoch, time_epoch
-from experiments.bench.workloads import CELLS, Workload, sick
+from experiments.bench.runs import one_epoch, time_epoch
+from experiments.bench.workloads import STUDY_CELLS, Workload, sick
 from qtl.data.source import WordVectors
 from qtl.data.text import read_text
 from qtl.data.tree import Shape, Tree
@@ -24,7 +24,6 @@ TREEBANK = "samples/en_ewt-ud-dev.conllu"  # under QTL_MIRROR
 
 
 def report(plan: Plan) -> Iterator[str]:
-    yield "## Other shapes"
     yield (
         f"Milliseconds a pair in an epoch of up to {plan.shaped:,} pairs, with `quant=bwn`. "
         "Each row changes one thing from the first."
@@ -37,17 +36,18 @@ def report(plan: Plan) -> Iterator[str]:
         )
     else:
         yield f"Long sentences were not timed, for lack of `$QTL_MIRROR/{TREEBANK}`."
-    for shape, cell in CELLS.items():
-        names = [peer.name for peer in PEERS if shape in peer.shapes]
+    for cell in STUDY_CELLS:
+        names = [peer.name for peer in PEERS if cell in peer.cells]
         yield f"### `model={cell}`"
         yield table(
             ("", "qtl", *names, "Speed over the fastest peer"),
-            ((name, *_row(work, plan)) for name, work in _cases(shape, plan, treebank)),
+            ((name, *_row(work, plan)) for name, work in _cases(cell, plan, treebank)),
         )
 
 
-def _cases(shape: Shape, plan: Plan, treebank: Path) -> Iterator[tuple[str, Workload]]:
-    work = sick(shape).sample(plan.shaped)
+def _cases(cell: str, plan: Plan, treebank: Path) -> Iterator[tuple[str, Workload]]:
+    work = sick(cell).sample(plan.shaped)
+    shape = work.shape
     fewer = work.sample(max(25, plan.shaped // 5))  # where a pair costs much more
     yield "SICK, batches of 25, hidden size 150", work
     yield "batches of 5", replace(work, batch_size=5)
@@ -76,8 +76,8 @@ def _long_sentences(work: Workload, treebank: Path) -> tuple[str, Workload]:
 
 
 def _row(work: Workload, plan: Plan) -> list[str]:
-    ours = partial(time_epoch, one_epoch(work, **QUANTIZERS["bwn"]))
+    ours = partial(time_epoch, one_epoch(work))
     ours()  # compiles
     epochs = best_of(plan.rounds, {"qtl": ours} | peers("time_epoch", work))
-    times = [1000 * epoch.seconds / len(work.pairs) for epoch in epochs.values()]
-    return [*(f"{time:.3f}" for time in times), f"{min(times[1:]) / times[0]:.2f}×"]
+    each = [1000 * epoch.seconds / len(work.pairs) for epoch in epochs.values()]
+    return [*(f"{time:.3f}" for time in each), times(min(each[1:]) / each[0])]

@@ -1,9 +1,9 @@
-"""The pairs of trees that qtl and its peers are given."""
+"""The trees that qtl and its peers are given."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, cycle, islice
 from pathlib import Path
 from random import Random
 
@@ -14,12 +14,14 @@ from qtl.data.load import load_dataset
 from qtl.data.pairs import PairsFile
 from qtl.data.sick import Sick
 from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
+from qtl.data.sst import Sst
 from qtl.data.tree import Shape, Tree
 from qtl.data.trees import Given
-from qtl.data.vectors import Vectors
+from qtl.data.vectors import Pieces, Vectors
+from qtl.nn.cells import CELLS
 
-CELLS = {Shape.DEPENDENCY: "childsum", Shape.BINARY: "binary"}
-Pair = tuple[Tree, Tree]
+STUDY_CELLS = "childsum", "binary"
+Example = tuple[Tree, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +33,17 @@ class Workload(Source):
 
     name = "bench"
 
-    shape: Shape
-    pairs: list[Pair]
+    cell: str
+    pairs: list[Example]
     scores: NDArray[np.float64]
     vectors: WordVectors
     hidden: int = 150
     batch_size: int = 25
+    node_labels: Mapping[Tree, tuple[int, ...]] = field(default_factory=dict)  # only from `sst`
+
+    @property
+    def shape(self) -> Shape:
+        return CELLS[self.cell].shape
 
     def sample(self, pairs: int) -> "Workload":
         """At random, because neighbours in SICK share sentences far more often than others."""
@@ -77,9 +84,39 @@ class Workload(Source):
 
 
 @cache
-def sick(shape: Shape) -> Workload:
+def sick(cell: str) -> Workload:
     """SICK's training split, with the vectors of all its words."""
-    data = load_dataset(Sick(), Given(), Vectors(), shape)
-    pairs = [(data.trees[left], data.trees[right]) for left, right in data.train.pairs]
+    data = load_dataset(Sick(), Given(), Vectors(), CELLS[cell].shape)
+    pairs: list[Example] = [(data.trees[a], data.trees[b]) for a, b in data.train.pairs]
     vectors = WordVectors([*data.vocabulary.words], data.vectors[1:])
-    return Workload(shape, pairs, data.train.scores, vectors)
+    return Workload(cell, pairs, data.train.scores, vectors)
+
+
+@dataclass(frozen=True)
+class SomeOfSst(Sst):
+    """A random sample of the training sentences, and a token few for dev and test."""
+
+    sentences: int
+
+    def corpus(self) -> Corpus:
+        whole = super().corpus()
+        train = whole.train.select(Random(0).sample(range(len(whole.train)), self.sentences))
+        few = whole.dev.select([*range(10)])
+        return replace(whole, train=train, dev=few, test=few)
+
+
+def sst(source: SomeOfSst) -> Workload:
+    """For the peers: single sentences, and each word's pieces already summed."""
+    data = load_dataset(source, source.default_trees, Pieces(), Shape.BINARY)
+    words = sorted({word for tree in data.trees for word in tree.words})
+    matrix = np.array([data.vectors[[*data.vocabulary.split(word)]].sum(0) for word in words])
+    examples: list[Example] = [(data.trees[number],) for (number,) in data.train.pairs]
+    labels = dict(zip(data.trees, data.node_labels or (), strict=True))
+    vectors = WordVectors(words, matrix)
+    return Workload("binary", examples, data.train.scores, vectors, node_labels=labels)
+
+
+def reworded(texts: Sequence[str], count: int, words: Sequence[str], random: Random) -> list[str]:
+    """So many texts of random words, with the lengths of these."""
+    lengths = cycle(len(text.split()) for text in texts)
+    return [" ".join(random.choices(words, k=length)) for length in islice(lengths, count)]

@@ -1,4 +1,4 @@
-"""The other Tree-LSTM libraries. Each runs in processes of its own, which wait between turns."""
+"""The same models outside qtl. Each runs in processes of its own, which wait between turns."""
 
 import os
 from collections.abc import Callable
@@ -10,8 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from experiments.bench.measure import best_of
-from experiments.bench.workloads import Workload
-from qtl.data.tree import Shape
+from experiments.bench.workloads import STUDY_CELLS, Workload
 
 TRIAL_PAIRS = 50
 
@@ -21,7 +20,7 @@ class Contender:
     name: str
     target: str  # a Peer, imported only in its process
     arguments: dict[str, bool] = field(default_factory=dict)
-    shapes: tuple[Shape, ...] = tuple(Shape)
+    cells: tuple[str, ...] = STUDY_CELLS
     autobatch: tuple[int, ...] = (0,)  # DyNet's strategies to try: 1 by agenda, 2 by depth
 
     def fastest(self, task: str, work: Workload) -> Callable[[], Any]:
@@ -36,18 +35,19 @@ class Contender:
 
 
 TREELSTM = Contender(
-    "pytorch-tree-lstm", f"{__name__}.treelstm:PytorchTreeLstm", shapes=(Shape.DEPENDENCY,)
+    "pytorch-tree-lstm", f"{__name__}.treelstm:PytorchTreeLstm", cells=("childsum",)
 )
 DYNET = Contender("DyNet", f"{__name__}.dynet:DyNet", autobatch=(1, 2))
 DYNET_SHARING = Contender(
     "DyNet, sharing subtrees", DYNET.target, {"share": True}, autobatch=(1, 2)
 )
-PEERS = (TREELSTM, DYNET, DYNET_SHARING)
+TORCH_GRU = Contender("plain batched torch", f"{__name__}.gru:BatchedGru", cells=("gru",))
+PEERS = (TREELSTM, DYNET, DYNET_SHARING, TORCH_GRU)
 
 
 def peers(task: str, work: Workload) -> dict[str, Callable[[], Any]]:
     """The peers that offer this cell, ready to take their turns."""
-    return {peer.name: peer.fastest(task, work) for peer in PEERS if work.shape in peer.shapes}
+    return {peer.name: peer.fastest(task, work) for peer in PEERS if work.cell in peer.cells}
 
 
 @cache

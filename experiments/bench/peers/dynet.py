@@ -10,7 +10,6 @@ import numpy as np
 from experiments.bench.nodes import Node
 from experiments.bench.peers import base
 from experiments.bench.workloads import Workload
-from qtl.data.tree import Shape
 
 # DyNet takes its settings once, at import. Its only weight decay shrinks the weights at each step,
 # which costs less than the L2 term that qtl adds to the gradient.
@@ -30,10 +29,10 @@ class DyNet(base.Peer):
     def __init__(self, work: Workload, share: bool = False) -> None:
         super().__init__(work)
         self.share, self.h = share, work.hidden
-        self.node = {Shape.DEPENDENCY: self._childsum, Shape.BINARY: self._binary}[work.shape]
+        self.node = {"childsum": self._childsum, "binary": self._binary}[work.cell]
         self.model = dy.ParameterCollection()
         start = base.start_weights(work)
-        if work.shape is Shape.DEPENDENCY:
+        if work.cell == "childsum":
             start["U"], start["U_f"] = np.split(start["U"], [3 * self.h])
         self.weight = {name: self.model.parameters_from_numpy(w) for name, w in start.items()}
         self.bias = {name: self.model.add_parameters(len(w), init=0) for name, w in start.items()}
@@ -49,35 +48,49 @@ class DyNet(base.Peer):
         log_probabilities = dy.log_softmax(self._logits(trees))
         wanted = dy.inputTensor(targets.T, batched=True)
         cross_entropy = -dy.sum_batches(dy.dot_product(wanted, log_probabilities))
-        loss = cross_entropy / base.CLASSES
+        loss = cross_entropy / self.divisor
         value = float(loss.value())
         loss.backward()
         self.trainer.update()
-        return value * base.CLASSES
+        return value * self.divisor
 
     def score(self, trees: Sequence[Any]) -> base.Floats:
         scores: base.Floats = base.RANKS @ dy.softmax(self._logits(trees)).npvalue()
         return scores
 
     def _logits(self, trees: Sequence[list[Node]]) -> Any:
+        """Of each pair, or of each node. The head takes them all as one batch."""
+        walked = self._walk(trees)
+        if self.work.node_labels:
+            hidden = []
+            for nodes, states in zip(trees, walked, strict=True):
+                rows = [None] * len(nodes)
+                for node, (h, _) in zip(nodes, states, strict=True):
+                    rows[node.place] = h
+                hidden += rows
+            return self._affine("output", dy.concatenate_to_batch(hidden))
+        roots = [states[-1][0] for states in walked]
+        left, right = dy.concatenate_to_batch(roots[0::2]), dy.concatenate_to_batch(roots[1::2])
+        features = dy.concatenate([dy.cmult(left, right), dy.abs(left - right)])
+        return self._affine("output", dy.logistic(self._affine("hidden", features)))
+
+    def _walk(self, trees: Sequence[list[Node]]) -> list[list[State]]:
         dy.renew_cg()
         self.w = {name: weight.expr(update=True) for name, weight in self.weight.items()}
         self.b = {name: bias.expr(update=True) for name, bias in self.bias.items()}
         words: dict[int | None, Any] = {None: None}
         subtrees: dict[int, State] = {}
-        roots = []
+        walked = []
         for nodes in trees:
             states: list[State] = []
-            for word, children, subtree in nodes:
+            for word, children, subtree, _ in nodes:
                 if not (self.share and subtree in subtrees):
                     if word is not None and not (self.share and word in words):
                         words[word] = self._affine("W", dy.lookup(self.words, word, update=False))
                     subtrees[subtree] = self.node(words[word], [states[k] for k in children])
                 states.append(subtrees[subtree])
-            roots.append(states[-1][0])
-        left, right = dy.concatenate_to_batch(roots[0::2]), dy.concatenate_to_batch(roots[1::2])
-        features = dy.concatenate([dy.cmult(left, right), dy.abs(left - right)])
-        return self._affine("output", dy.logistic(self._affine("hidden", features)))
+            walked.append(states)
+        return walked
 
     def _affine(self, name: str, x: Any) -> Any:
         return dy.affine_transform([self.b[name], self.w[name], x])
