@@ -53,10 +53,10 @@ def fresh_process(
 
 @contextmanager
 def cache_without(name: str) -> Iterator[Path]:
-    """A cache that shares all with the user's but one of its folders, such as `kernels`."""
+    """A cache that shares the user's folders but for one, such as `kernels`."""
     with scratch() as cache:
         for entry in cache_dir().iterdir():
-            if entry.name != name:
+            if entry.is_dir() and entry.name != name:
                 (cache / entry.name).symlink_to(entry)
         yield cache
 

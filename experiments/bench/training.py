@@ -60,8 +60,8 @@ def report(plan: Plan) -> Iterator[str]:
     yield "### Compiling, and memory"
     yield (
         "A new process that trains `quant=bwn` for one epoch on all of SICK, and tests it, without "
-        "and then with the cached kernels. The data is cached in both. *Compiling* is their "
-        "difference, so it leaves out the cell's own loops, which every process compiles."
+        "and then with the cached kernels. The data is cached in both, and *compiling* is their "
+        "difference."
     )
     header = ["", "Cold, s", "Warm, s", "Compiling, s", "Cold, MB", "Warm, MB"]
     header += ["Compiling over the other's", "Cold over the other's"] if plan.against else []
