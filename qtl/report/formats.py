@@ -7,13 +7,14 @@ from typing import Any
 
 import pandas as pd
 
+from qtl.data.source import BUILT_IN_NAMES
 from qtl.data.table import FORMULA
 
 MISSING = "missing"
 SICK = "sick"
 
 _DATA_TITLES = {SICK: "SICK", "sick_entailment": "SICK entailment", "stsb": "the STS Benchmark"}
-_DATA_TITLES |= {"sst": "SST", "demo": "the synthetic demo data"}
+_DATA_TITLES |= {"sst": "SST"}
 _METRIC_TITLES = {"mse": "MSE", "auc": "AUC", "macro_f1": "Macro F1"}
 _LATEX = {mark: f"\\{mark}" for mark in "#$%&_{}"} | {mark: f"{{{mark}}}" for mark in "[*"}
 _LATEX |= {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "`": r"\`{}", "–": "--"}
@@ -25,7 +26,8 @@ class Markup(str):
 
 
 def data_title(name: str) -> str:
-    return _DATA_TITLES.get(name, name)
+    synthetic = name in BUILT_IN_NAMES and name.startswith("demo")
+    return f"the synthetic {name} data" if synthetic else _DATA_TITLES.get(name, name)
 
 
 def metric_title(name: str) -> str:

@@ -1,4 +1,4 @@
-// Runs before MLflow's UI, and makes up for two of its habits.
+// Runs before MLflow's UI, and makes up for three of its habits.
 
 // It opens an experiment on its GenAI page, and its assistant over the runs, until told otherwise.
 for (const [key, value] of [
@@ -7,6 +7,14 @@ for (const [key, value] of [
 ]) {
   if (localStorage.getItem(key) === null) localStorage.setItem(key, value);
 }
+
+// Its Compare page scrolls the metrics' values without their names, so they read as other metrics'.
+addEventListener("scroll", ({ target: values }) => {
+  if (!values.matches?.(".ReactVirtualized__Grid")) return;
+  const beside = values.parentElement.parentElement.previousElementSibling;
+  const names = beside?.querySelector(":scope > .ReactVirtualized__Grid");
+  if (names) names.scrollTop = values.scrollTop;
+}, true);
 
 // It applies a saved view only if the address has no search, and then adds the view's search to
 // the address. So Back and reload would lose the view's columns and charts. Take the search out

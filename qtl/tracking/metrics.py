@@ -30,10 +30,14 @@ def cell_bytes(metrics: Any) -> Any:
 
 
 def major(metrics: Mapping[str, float]) -> dict[str, float]:
-    """Those that MLflow gets as metrics, under their names there."""
+    """Those that MLflow gets as metrics, under their names there.
+
+    The dev score comes first, as the Compare screen plots the metric that was first logged.
+    """
+    names = sorted(metrics, key=lambda name: not name.startswith("dev_") or name == "dev_loss")
     return {
-        f"weights/{name}" if name in OF_WEIGHTS else name: value
-        for name, value in metrics.items()
+        f"weights/{name}" if name in OF_WEIGHTS else name: metrics[name]
+        for name in names
         if not _is_minor(name)
     }
 

@@ -1,19 +1,17 @@
 """qtl's experiment in an MLflow store."""
 
-import json
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Metric, Run, RunTag, ViewType
+from mlflow.entities import Experiment, Metric, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 
 from qtl.tracking import database
 from qtl.tracking.address import database_file, experiment_name, store_uri
-from qtl.tracking.connection import check_server as check_server
 from qtl.tracking.connection import connect, explained, store_exists
 from qtl.tracking.liveness import is_abandoned
 from qtl.tracking.runs import StoredRun, read_runs
@@ -21,9 +19,6 @@ from qtl.tracking.runs import StoredRun, read_runs
 SWEEPS_KEPT = 50  # in a run's `sweeps` tag, which has a limited length
 PAGE = 1000
 RUNS_PER_QUERY = 8  # reading this many runs takes about as long as one search
-
-
-Finished = StoredRun
 
 
 @dataclass(frozen=True)
@@ -75,11 +70,8 @@ class Store:
         return list(self.search(view=ViewType.ALL))
 
     @explained()
-    def finished(self, signatures: Collection[str] | None = None) -> dict[str, StoredRun]:
+    def finished(self, signatures: Collection[str]) -> dict[str, StoredRun]:
         """The newest finished run of each of these signatures that has one."""
-        if signatures is None:
-            done = self.client.search_runs([self.experiment_id], "attributes.status = 'FINISHED'")
-            return {run.data.tags["signature"]: run for run in reversed(done)}
         if file := database_file(store_uri()):
             runs = reversed(read_runs(file, self.experiment_id, set(signatures)))
             return {
@@ -137,23 +129,6 @@ class Store:
         """Give a finished run scores that were measured later."""
         now = int(time.time() * 1000)
         self.client.log_batch(run_id, [Metric(key, x, now, 0) for key, x in metrics.items()])
-
-    def adopt(self, run: Run, sweep: str) -> None:
-        self.ask_again([StoredRun.of(run)], sweep)
-
-    def save_view(self, sweep: str, params: Iterable[str], metrics: Sequence[str]) -> None:
-        state = {
-            "searchFilter": f"tags.sweeps LIKE '%{sweep}%'",
-            "selectedColumns": [
-                *(f"params.`{key}`" for key in params),
-                *(f"metrics.`{key}`" for key in metrics),
-            ],
-            "orderByKey": f"metrics.`{metrics[0]}`",
-            "orderByAsc": False,
-        }
-        view = {"name": sweep, "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
-        key = f"mlflow.sharedViewState.{sweep}"
-        self.client.set_experiment_tag(self.experiment_id, key, json.dumps(view))
 
     @explained()
     def mark_killed(self, ended_sweep: str | None = None) -> int:
