@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import qtl
+
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?:^`([\w/.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
@@ -43,6 +45,25 @@ def test_a_quantizer_of_ones_own():
     table = follow("quantizers.md").splitlines()
     (row,) = [line for line in table if re.match(r"\W*powers\b.*±", line)]
     assert float(re.search(r"(0\.\d+) ±", row)[1]) > 0
+
+
+def test_a_cell_of_ones_own_and_its_file_without_its_code():
+    assert "2 finished" in follow("cells.md")
+    shutil.rmtree("mine")
+    for file in Path("multirun").glob("*/*/model.safetensors"):
+        model = qtl.load(file, trees="balanced")
+        assert model.score("a dog is running", "a dog is running") > model.score("a dog is running", "the man is sleeping")
+    assert model.matrices()["Key"].shape == (1, 50, 50)
+
+
+def test_ablations(capsys):
+    assert "2 finished" in follow("ablations.md")
+    assert capsys.readouterr().out.splitlines()[-3:] == ["(3, 32, 32)", "(4, 2, 32)", "torch.Size([3, 32, 32])"]
+
+
+def test_labels(capsys):
+    follow("labels.md")
+    assert capsys.readouterr().out.splitlines()[0].lower() == "contradiction"
 
 
 def test_sweeps_and_the_table_that_their_summary_offers():
