@@ -16,6 +16,7 @@ from qtl.kernels.nibbles import BASE, as_floats, by_fours, load_block, look_up, 
 from qtl.kernels.simd import (
     Vector,
     element,
+    first_lanes,
     larger,
     largest,
     load,
@@ -24,7 +25,6 @@ from qtl.kernels.simd import (
     repeat,
     store,
     total,
-    wide_zero,
 )
 
 _HAS_BIT = -(np.arange(LANES) >> np.arange(2)[:, None] & 1).astype(np.int32)
@@ -35,13 +35,12 @@ def _gather(xs: Floats, n: int, segments: Ints, x: Floats, sums: Floats) -> floa
     """Copy xs[n] into segments, and sum each. Return the largest |x|."""
     top = repeat(1e-30)
     for s in range(len(segments)):
-        source, size, at = segments[s, 0], segments[s, 1], 8 * segments[s, 2]
+        source, size = element(segments, s, 0), element(segments, s, 1)
+        at, added = 8 * element(segments, s, 2), repeat(0.0)
         for k in range(0, size, LANES):
-            store(load(xs, n, source + k), x, at + k)
-        store(wide_zero(), x, at + size)
-        added = repeat(0.0)
-        for k in range(at, at + size, LANES):
-            added, top = added + load(x, k), larger(top, magnitude(load(x, k)))
+            some = first_lanes(load(xs, n, source + k), size - k)
+            store(some, x, at + k)
+            added, top = added + some, larger(top, magnitude(some))
         sums[s] = total(added)
     return largest(top)  # type: ignore[no-any-return]
 
@@ -67,24 +66,25 @@ def _tabulate(x: Floats, per_step: np.float32, digits: int, tables: Bytes) -> No
 @inline
 def _sum_where(bits: Bytes, start: int, stop: int, digits: int, tables: Bytes) -> Vector:
     """For each row of a block, the sum of x in steps over the set columns of these bytes."""
-    d0 = d1 = d2 = d3 = no_counts()
+    d0 = d1 = d2 = d3 = no_counts()  # from the highest digit down
+    for byte in range(start, stop, 2):
+        d0 += look_up(bits, byte, 0, tables, digits - 1, 2 * byte, 0)
+        if digits > 1:
+            d1 += look_up(bits, byte, 0, tables, digits - 2, 2 * byte, 0)
+            if digits > 2:
+                d2 += look_up(bits, byte, 0, tables, digits - 3, 2 * byte, 0)
+                if digits > 3:
+                    d3 += look_up(bits, byte, 0, tables, 0, 2 * byte, 0)
     added = np.float32(BASE * (stop - start))
     if digits == 1:
-        for byte in range(start, stop, 2):
-            d0 += look_up(bits, byte, 0, tables, 0, 2 * byte, 0)
         return as_floats(d0) - added
-    if digits == 2:
-        for byte in range(start, stop, 2):
-            d0 += look_up(bits, byte, 0, tables, 0, 2 * byte, 0)
-            d1 += look_up(bits, byte, 0, tables, 1, 2 * byte, 0)
-        return (as_floats(d1) - added) * BASE + as_floats(d0)
-    for byte in range(start, stop, 2):
-        d0 += look_up(bits, byte, 0, tables, 0, 2 * byte, 0)
-        d1 += look_up(bits, byte, 0, tables, 1, 2 * byte, 0)
-        d2 += look_up(bits, byte, 0, tables, 2, 2 * byte, 0)
-        d3 += look_up(bits, byte, 0, tables, 3, 2 * byte, 0)
-    high = (as_floats(d3) - added) * BASE + as_floats(d2)
-    return (high * BASE + as_floats(d1)) * BASE + as_floats(d0)
+    if stop - start <= 8:  # then two digits fit in one count
+        sums = as_floats(d0 * BASE + d1) - added * BASE
+    else:
+        sums = (as_floats(d0) - added) * BASE + as_floats(d1)
+    if digits > 2:
+        sums = sums * BASE + as_floats(d2)
+    return sums * BASE + as_floats(d3) if digits > 3 else sums
 
 
 @kernel
@@ -92,7 +92,8 @@ def multiply(
     start: int,
     stop: int,
     planes: Bytes,  # [blocks, terms after the first, bytes, BLOCK]
-    scales: Floats,  # [blocks, segments, terms, BLOCK]
+    scales: Floats,  # [blocks, segments, terms or 1, BLOCK]
+    factors: Floats,  # [terms]
     segments: Ints,  # [segments, first column, columns, first byte and last byte]
     steps: int,  # from zero to the largest |x|
     digits: int,  # that the sum of four such numbers needs
@@ -111,8 +112,10 @@ def multiply(
             product = load_block(scales, block, 0, 0, 0) * 0.0
             for s in range(len(segments)):
                 first, last = element(segments, s, 2), element(segments, s, 3)
-                product += load_block(scales, block, s, 0, 0) * element(sums, s)
+                whole = element(factors, 0) * element(sums, s)
+                product += load_block(scales, block, s, 0, 0) * whole
                 for term in range(planes.shape[1]):
                     in_steps = _sum_where(planes[block, term], first, last, digits, tables)
-                    product += in_steps * step * load_block(scales, block, s, 1 + term, 0)
+                    scale = load_block(scales, block, s, min(1 + term, scales.shape[2] - 1), 0)
+                    product += in_steps * (step * element(factors, 1 + term)) * scale
             store(product, out, n, block * BLOCK)

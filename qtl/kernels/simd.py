@@ -125,6 +125,15 @@ def larger(call: Call) -> Any:
 
 
 @instruction(_first_vector)
+def first_lanes(call: Call) -> Any:
+    """`first_lanes(vector, count)`, and zeros in the others."""
+    places = ir.VectorType(I32, LANES)([*range(LANES)])
+    count = call.builder.insert_element(places, call.cast(1, types.int32), I32(0))
+    kept = call.builder.icmp_signed("<", places, call.pick([0] * LANES, count))
+    return call.builder.select(kept, call.values[0], call.result(None))
+
+
+@instruction(_first_vector)
 def magnitude(call: Call) -> Any:
     """`magnitude(vector)`: the absolute value of each lane."""
     return call.llvm(f"fabs.v{LANES}f32", call.result, call.values[0])

@@ -13,7 +13,8 @@ from qtl.runtime.contents import Contents
 
 MAX_PLANES = 8  # each is a pass over the bits, and only uneven levels need more
 _SEGMENT = 4096  # columns whose digits add up within 16 bits
-_DIGITS = {1: 2**6 // 8 - 1, 2: 2**12 // 8 - 1, 4: 2**24 // 8 - 2}  # and the steps that they hold
+_DIGITS = {digits: 64**digits // 8 - 1 - digits // 4 for digits in (1, 2, 3, 4)}  # and their steps
+_TAME = 8  # rows up to this length do not magnify the rounding of x to three digits
 
 
 class Panels(NamedTuple):
@@ -35,10 +36,14 @@ class Packed(NamedTuple):
 
     planes: Bytes
     scales: Floats
+    factors: Floats
     segments: Ints
+    steps: int  # to which x is rounded, from zero to its largest unit
 
     @staticmethod
-    def of(codes: Bytes, terms: Bytes, scales: Floats, first: int, group: int) -> "Packed":
+    def of(
+        codes: Bytes, terms: Bytes, factors: Floats, scales: Floats, first: int, group: int
+    ) -> "Packed":
         """The columns of `codes` start at `first` among those that `scales` is for."""
         last = first + codes.shape[-1]
         cuts = {*range(padded(first, group), last, group), *range(first, last, _SEGMENT), last}
@@ -59,18 +64,20 @@ class Packed(NamedTuple):
         )
         by_segment = _tall(np.moveaxis(scales[..., (starts + first) // group], 0, -1), BLOCK)
         by_block = np.moveaxis(by_segment.reshape(-1, BLOCK, *by_segment.shape[1:]), 1, -1)
-        return Packed(_aligned(planes), _aligned(by_block), segments)
+        size = np.abs(factors * scales.T).mean((0, 1, 2)).max()  # of the largest term
+        steps = _DIGITS[3 if size * codes.shape[-1] ** 0.5 <= _TAME else 4]
+        return Packed(_aligned(planes), _aligned(by_block), factors, segments, steps)
 
     def step(self, x: Floats, out: Floats, steps: int = 0) -> Step:
         """Where x is known to be in so many `steps`, fewer digits do."""
-        steps = min(steps or _DIGITS[4], _DIGITS[4])
+        steps = min(steps or self.steps, self.steps)
         digits, size = min(n for n, most in _DIGITS.items() if steps <= most), self.planes.shape[2]
         scratch = (
             zeros(8 * size + PANEL),
             zeros(len(self.segments)),
             zeros(4, 2 * size, 16, dtype=np.uint8),
         )
-        return Step("packed:multiply", *self, steps, digits, x, *scratch, out)
+        return Step("packed:multiply", *self[:-1], steps, digits, x, *scratch, out)
 
 
 def laid_out(contents: Contents, product: Op) -> Panels | Packed:
@@ -82,8 +89,16 @@ def laid_out(contents: Contents, product: Op) -> Panels | Packed:
     terms = contents.tensors.get(f"{name}.terms")
     if terms is None or len(terms) > 1 + MAX_PLANES:
         return Panels.of(contents.matrices(name)[gates, :, columns])
-    codes, scales = contents.codes(name)[gates, :, columns], contents.scales(name)[:, gates]
-    return Packed.of(codes, terms, scales, first, contents.group(name))
+    codes, scales = contents.codes(name)[gates, :, columns], contents.tensors[f"{name}.scales"]
+    scales = np.broadcast_to(scales[:, gates], (len(scales), *codes.shape[:2], scales.shape[-1]))
+    return Packed.of(
+        codes,
+        terms,
+        contents.tensors[f"{name}.factors"],
+        scales.astype(np.float32),
+        first,
+        contents.group(name),
+    )
 
 
 def _tall(stack: NDArray[Any], multiple: int) -> NDArray[Any]:

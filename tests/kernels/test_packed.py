@@ -31,10 +31,12 @@ def test_a_product_from_the_bits_is_numpys(rows, columns, count, magnitude, grou
         x[0] = np.round(x[0] * steps / np.nanmax(np.abs(x[0]))) / steps
     x *= 10.0**magnitude
     out = zeros(4, padded(2 * padded(rows), BLOCK))
-    Packed.of(codes, *to_terms(levels), 0, group).step(x[:, :columns], out, steps)(0, 4)
+    terms, scales = to_terms(levels)
+    packed = Packed.of(codes, terms, np.ones(len(terms), np.float32), scales, 0, group)
+    packed.step(x[:, :columns], out, steps)(0, 4)
 
     wanted = weights[..., 0].astype(np.float64) @ x[:, :columns].T
     got = out[:, : 2 * padded(rows)].reshape(4, 2, -1)[..., :rows]
     np.testing.assert_allclose(
-        got, wanted.transpose(2, 0, 1), atol=1e-5 * columns * 10.0**magnitude
+        got, wanted.transpose(2, 0, 1), atol=(1e-4 + 1e-5 * columns) * 10.0**magnitude
     )
