@@ -12,6 +12,7 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 PY := $(VENV)/bin/python
 SWEEP = $(PY) -m qtl.run $(if $(SEEDS),seed=$(SEEDS)) $(ARGS)
 
+.PHONY: ablations tasks any-text
 .PHONY: help setup demo test lint ui reproduce-tables tables quantizers frontier bench test-slurm
 .NOTPARALLEL:
 
@@ -38,19 +39,34 @@ ui: setup  ## Serve MLflow's UI at http://127.0.0.1:5000
 
 reproduce-tables: setup  ## Train Tables I and II on SICK and write results/; SEEDS=0 is quick
 	$(SWEEP) experiment=tables
-	$(PY) -m qtl.tables --data sick
+	$(PY) -m qtl.tables --data sick --out results
 
 tables: setup  ## Rebuild results/ from results/runs.csv, without training
 	$(PY) -m qtl.tables --from results/runs.csv
 
 quantizers: setup  ## Compare every quantizer on SICK
 	$(SWEEP) experiment=quantizers
-	$(PY) -m qtl.tables --data sick --report quantizers
+	$(PY) -m qtl.tables --data sick --report quantizers --out results
 
 frontier: setup $(VENV)/.teach  ## Accuracy against file size, with tuning and distillation
 	$(PY) -m qtl.teach --encoder sentence-transformers/all-MiniLM-L6-v2
 	$(SWEEP) experiment=frontier
-	$(PY) -m qtl.tables --data sick --report frontier
+	$(PY) -m qtl.tables --data sick --report frontier --out results
+
+ablations: setup  ## Change one thing at a time on SICK, with paired intervals
+	$(SWEEP) -m $(if $(SEEDS),,'seed=range(5)') hydra.sweep.dir=multirun/floats 'hydra.sweep.subdir=$${seed}'
+	$(SWEEP) experiment=ablations
+	$(PY) -m qtl.tables --data sick --report ablations --out results
+
+tasks: setup  ## The study's quantizers on relatedness, entailment and sentiment
+	$(SWEEP) experiment=tasks
+	$(PY) -m qtl.tables --report tasks --out results
+
+any-text: setup $(VENV)/.teach  ## experiment=small and tiny beside WordLlama
+	$(PY) -m qtl.teach data=stsb --encoder sentence-transformers/all-MiniLM-L6-v2 --out taught/stsb.tsv
+	$(SWEEP) experiment=any_text
+	$(PY) -m experiments.any_text
+	$(PY) -m qtl.tables --report any-text --out results
 
 bench: setup $(VENV)/.bench  ## Time an epoch beside other Tree-LSTM libraries
 	$(PY) -m experiments.bench

@@ -1,8 +1,5 @@
 # @package _global_
 # Accuracy against file size. The distilled rows need the file that `python -m qtl.teach` writes.
-defaults:
-  - override /hydra/launcher: joblib
-
 grids:
   - recipe=tuned quant=bwn vectors.bits=32,8,4,2,1
   - recipe=tuned quant=twn vectors.bits=2

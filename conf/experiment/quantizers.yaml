@@ -1,8 +1,5 @@
 # @package _global_
 # Every quantizer on child-sum, trained and post-training, with and without LayerNorm.
-defaults:
-  - override /hydra/launcher: joblib
-
 grids:
   - quant=none
   - recipe=standard,ptq layernorm=off,on quant=bc,tc,bwn,twn,absmean,dorefa2,dorefa4,bc_stochastic,tc_stochastic

@@ -1,8 +1,5 @@
 # @package _global_
 # Tables I and II under both recipes: 34 cells a seed, on all cores.
-defaults:
-  - override /hydra/launcher: joblib
-
 grids:
   # Full precision serves both recipes, and has no LayerNorm row.
   - model=childsum,binary quant=none

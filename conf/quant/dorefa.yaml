@@ -1,3 +1,2 @@
 # DoReFa-Net, at 2 to 8 bits.
 _target_: qtl.nn.quantizers.DoReFa
-bits: 4

@@ -1,3 +1,2 @@
 # Even levels at 1 to 8 bits, with a fitted scale for each row.
 _target_: qtl.nn.quantizers.Even
-bits: 2

@@ -1,3 +1,2 @@
 # TernaryConnect: −1, 0 or +1.
 _target_: qtl.nn.quantizers.TernaryConnect
-threshold: 0.7

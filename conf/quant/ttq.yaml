@@ -1,3 +1,2 @@
 # Trained ternary quantization: two learned scales for each matrix.
 _target_: qtl.nn.quantizers.TTQ
-threshold: 0.05

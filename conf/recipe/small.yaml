@@ -1,0 +1,4 @@
+# For experiment=small and tiny, whose word vectors learn too.
+defaults: [tuned, _self_]
+epochs: 8
+lr: 4.0e-3
