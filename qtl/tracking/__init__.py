@@ -17,3 +17,4 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # or it warns of each retry
+logging.getLogger("mlflow.store.db.utils").disabled = True  # or it logs what it also raises

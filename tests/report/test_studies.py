@@ -74,6 +74,7 @@ def test_tasks_say_where_one_bit_is_free(history):
             cell = {"quant": quant, "layernorm": layernorm, "recipe": "tuned", "metric": "accuracy"}
             add_seeds(history, score - cost * (quant != "none"), seeds=3, data=data, **cell)
     add_seeds(history, 0.7, data="stsb")
+    add_seeds(history, 0.1, data="stsb", changed="quant_for.U=twn")  # which is no longer BWN
     page, figures = report(history, "tasks")
 
     entailment, stsb, sst = page.splitlines()[2:5]

@@ -36,10 +36,9 @@ def page():
         browser.close()
 
 
-def test_the_printed_link_lists_compares_and_plots_the_sweep_s_runs(lab, page):
-    demo = ["qtl.run", "-m", "hydra/launcher=basic", "data=demo", "recipe.epochs=4"]
-    lab.finish(lab.python(*demo, "quant=none,bwn"))  # one run to leave out, one to take over
-    output = lab.finish(lab.python(*demo, "model=childsum,binary", "quant=bc,bwn,twn"))
+def test_the_printed_link_lists_compares_and_plots_the_sweep_s_runs(lab, run, page):
+    run("-m", "quant=none,bwn")  # one run to leave out, one to take over
+    output = run("-m", "model=childsum,binary", "quant=bc,bwn,twn")
     command, link = re.search(r"mlflow ui: (.*)\nThen open (\S+)", output).groups()
     port = lab.free_port()
     ui = lab.start(*shlex.split(command), "--port", port)

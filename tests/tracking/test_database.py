@@ -1,5 +1,6 @@
 """A SQLite store that is interrupted, moved or copied."""
 
+import logging
 import shutil
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from qtl.tracking import database
+from qtl.tracking.recording import Unrecorded
 from qtl.tracking.store import Store
 
 
@@ -58,6 +60,17 @@ def test_a_run_whose_files_are_gone_gives_none(project, finish):
     (project / "mlruns" / run_id / "artifacts/model.safetensors").unlink()
     assert not Store.open().fetch(run_id, Path("fetched"))
     assert not Path("fetched").exists()
+
+
+def test_a_failed_write_is_one_message(project, finish, caplog):
+    with closing(sqlite3.connect("mlflow.db")) as connection:
+        connection.execute("DROP TABLE metrics")  # the same kind of error as a full disk
+    logger = logging.getLogger("mlflow")
+    logger.addHandler(caplog.handler)
+    with pytest.raises(Unrecorded, match=r"mlflow\.db: .*metrics.*\nMLFLOW"):
+        finish()
+    logger.removeHandler(caplog.handler)
+    assert not caplog.records
 
 
 def half_built(uri):

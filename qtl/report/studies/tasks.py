@@ -36,6 +36,7 @@ def covers(runs: pd.DataFrame) -> "pd.Series[bool]":
     """Of the settings that a cell was trained with, those last asked for count."""
     fits = runs["data"].isin(TASKS) & runs.set_index(CELL).index.isin(CELLS)
     fits &= ~runs["recipe"].isin(["paper", "ptq"])
+    fits &= ~runs["changed"].str.contains(r"(?:^| )(?:quant|quant_for|layernorm|activations)\.")
     return like_latest(runs[fits], ["data", *CELL], CONFIGURATION).reindex(
         runs.index, fill_value=False
     )
