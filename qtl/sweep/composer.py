@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from hydra import version
@@ -19,10 +19,11 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from qtl.errors import QtlError, require
+from qtl.sweep.nodes import Node, leaves, merged, overridden
 from qtl.sweep.overrides import Grammar, key_of, written
 from qtl.sweep.presets import set_search_defaults
 from qtl.sweep.private import OptionFiles
-from qtl.sweep.targets import ROOT, dotted, locate, with_defaults
+from qtl.sweep.targets import ROOT, locate, with_defaults
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ BUILT_IN = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.paren
 VERSION_BASE = "1.3"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Config:
     """One job's overrides, its resolved config, and the option that it chose on each axis."""
 
@@ -78,7 +79,7 @@ class Composer:
     def axes(self) -> list[str]:
         """The groups of config.yaml that give a run one of its parts."""
         config, choices = self._compose(frozenset())
-        return [str(key) for key in config if key in choices]
+        return [key for key in config if key in choices]
 
     def announce_replacements(self) -> None:
         if self.config_dir and not self.config_dir.samefile(BUILT_IN):
@@ -90,15 +91,14 @@ class Composer:
         """A job's config. Jobs that differ only in values share one composition."""
         overrides = list(map(self.grammar.legal, overrides))
         chosen = self.chosen(overrides)
-        base, all_choices = self._compose(frozenset(chosen))
-        config = copy.deepcopy(base)
+        values, all_choices = self._compose(frozenset(chosen))
+        for override in overrides:
+            if override not in chosen:
+                values = overridden(values, self.grammar.parse(override))
         with explained():
-            for override in overrides:
-                if override not in chosen:
-                    self._files.apply(self.grammar.parse(override), config)
-            values = with_defaults(OmegaConf.to_container(config), locate("", ROOT))
+            values = with_defaults(values, locate("", ROOT))
             if "${" in str(values):
-                values = OmegaConf.to_container(OmegaConf.create(values), resolve=True)
+                values = cast(Node, OmegaConf.to_container(OmegaConf.create(values), resolve=True))
         for axis in self.axes:
             require(all_choices.get(axis), f"A run needs a choice for {axis}.")
         choices = {axis: all_choices[axis] for axis in self.axes}
@@ -121,7 +121,7 @@ class Composer:
         overrides = list(map(self.grammar.legal, overrides))
         fixed = [o for o in overrides if not self.grammar.parse(o).is_sweep_override()]
         chosen = self.chosen(fixed)
-        in_files = _leaves(OmegaConf.to_container(self._compose(frozenset(chosen))[0]))
+        in_files = leaves(self._compose(frozenset(chosen))[0])
         added = self._with_pluses(chosen)
         for override in set(fixed) - set(chosen):
             if override[0] not in "+~" and key_of(override) not in in_files:
@@ -131,14 +131,14 @@ class Composer:
     def spelled_out(self, overrides: Sequence[str]) -> list[str]:
         """With the defaults of the classes as well, for Hydra to show."""
         raw, _ = self._compose(frozenset(self.chosen(list(map(self.grammar.legal, overrides)))))
-        given = {*_leaves(OmegaConf.to_container(raw)), *map(key_of, overrides)}
-        values = _leaves(self.config(overrides).values)
+        given = {*leaves(raw), *map(key_of, overrides)}
+        values = leaves(self.config(overrides).values)
         return [*overrides, *(f"{k}={written(v)}" for k, v in values.items() if k not in given)]
 
     def check(self, overrides: Sequence[str]) -> None:
         """The options, and the first word of each key. Fields are checked against their class."""
         chosen = self.chosen(overrides)
-        known = list(map(str, self._compose(frozenset())[0]))
+        known = list(self._compose(frozenset())[0])
         for override in overrides:
             top = key_of(override).partition(".")[0]
             is_known = override in chosen or override.startswith("+") or top in known
@@ -165,18 +165,18 @@ class Composer:
         if not placed:
             return {}
         others = sorted(set(chosen) - set(placed))
-        _, taken = self._files.compose(list(map(self.grammar.parse, others)))
+        _, taken = self._files.listed(list(map(self.grammar.parse, others)))
         return {o: f"+{o}" for o in placed if o.partition("=")[0] not in taken}
 
-    def _compose_afresh(self, chosen: frozenset[str]) -> tuple[DictConfig, dict[str, Any]]:
+    def _compose_afresh(self, chosen: frozenset[str]) -> tuple[Node, dict[str, Any]]:
         with explained():
             added = self._with_pluses(sorted(chosen))
             parsed = [self.grammar.parse(added.get(each, each)) for each in sorted(chosen)]
-            config, choices = self._files.compose(parsed)
-        config.pop("grids", None)
+            files, choices = self._files.listed(parsed)
+        config = {k: v for k, v in reduce(merged, files).items() if k not in ("grids", "hydra")}
         # A file may name these options as the command line does.
         names = {k: v for k, v in config.get("quant_for", {}).items() if isinstance(v, str)}
-        named = self.chosen([f"quant@quant_for.{key!s}={name}" for key, name in names.items()])
+        named = self.chosen([f"quant@quant_for.{key}={name}" for key, name in names.items()])
         return self._compose(chosen.union(named)) if named else (config, choices)
 
 
@@ -188,9 +188,3 @@ def explained() -> Iterator[None]:
     except (HydraException, OmegaConfBaseException, yaml.YAMLError, ValueError) as error:
         message = str(error) or str(error.__cause__)
         raise QtlError(message.partition("Config search path")[0].strip()) from error
-
-
-def _leaves(node: Any, key: str = "") -> dict[str, Any]:
-    if not isinstance(node, dict) or not node:
-        return {key: node}
-    return {k: v for name in node for k, v in _leaves(node[name], dotted(key, name)).items()}

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from qtl.data.files import Files
@@ -25,9 +25,9 @@ class Job:
         self.config = config
         self.rerun: bool = typed("rerun", config.values.get("rerun"), bool)
         root = read_settings(config)
-        self.fields, self.paths = root.fields(paths=False), root.fields(paths=True)
+        self.fields, self.paths = root.flat(paths=False), root.flat(paths=True)
         self.settings = build_settings(root)
-        self._targets = {f"{part.key}.": part.target for part in root.parts()}
+        self._targets = {f"{part.key}.": part.target for part in root.parts}
         self.code = code_of(frozenset(self._targets.values()))
 
     @cached_property
@@ -105,10 +105,13 @@ class Job:
         return " ".join(words)[:250] or "defaults"
 
     def _fields_unlike(self, config: Config) -> list[str]:
-        theirs = read_settings(config)
-        return _differences(
-            self.fields | self.paths, theirs.fields(paths=False) | theirs.fields(paths=True)
-        )
+        return _differences(self.fields | self.paths, _all_fields(config))
+
+
+@cache
+def _all_fields(config: Config) -> dict[str, Any]:
+    root = read_settings(config)
+    return root.flat(paths=False) | root.flat(paths=True)
 
 
 def _differences(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> list[str]:

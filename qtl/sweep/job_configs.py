@@ -1,7 +1,7 @@
 """The `hydra` node of each job, made from the sweep's without composing anything again."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,34 +18,39 @@ class FolderNames:
     """Resolves `hydra.run.dir`, `hydra.sweep.dir` and `.subdir`, which may use a job's values."""
 
     def __init__(self, master: DictConfig, is_sweep: bool) -> None:
-        self._config = OmegaConf.create({"hydra": OmegaConf.to_container(master.hydra)})
-        self._is_sweep = is_sweep
-        self._last: dict[str, Any] = {}
-        self._naming = self._config.hydra.job.config.override_dirname
+        self._hydra: Any = OmegaConf.to_container(master.hydra)
+        self._config = OmegaConf.create({"hydra": self._hydra})
+        self._keys = [("sweep", "dir"), ("sweep", "subdir")] if is_sweep else [("run", "dir")]
+        self._resolved: dict[str, str] = {}
 
     def of(self, config: Config, number: int) -> tuple[Path, Path]:
         """The folder of the whole command, and the job's."""
-        wanted = config.values | {
+        naming = self._hydra["job"]["config"]["override_dirname"]
+        known = config.values | {
             "hydra.job.num": number,
             "hydra.job.id": number,
-            "hydra.job.override_dirname": _override_dirname(config.overrides, self._naming),
+            "hydra.job.override_dirname": _override_dirname(config.overrides, naming),
             "hydra.runtime.choices": config.hydra_choices,
         }
-        for key, value in wanted.items():
-            if self._last.get(key) != value:  # OmegaConf is slow to set a value
+        root, *below = (self._resolve(node, name, known) for node, name in self._keys)
+        return Path(root).expanduser().resolve(), Path(root, *below).expanduser().resolve()
+
+    def _resolve(self, node: str, name: str, known: dict[str, Any]) -> str:
+        """OmegaConf is slow, so it is given only the values that the name mentions, once."""
+        hydra = self._hydra
+        text = str([hydra[node][name], hydra["job"]["name"], hydra["run"], hydra["sweep"]["dir"]])
+        used = {key: value for key, value in known.items() if key.rpartition(".")[2] in text}
+        if (case := f"{node}.{name} {used}") not in self._resolved:
+            for key, value in used.items():
                 OmegaConf.update(self._config, key, _literal(value), merge=False)
-        self._last, hydra = wanted, self._config.hydra
-        current: Any = HydraConfig.instance()  # for ${hydra:...}
-        before, current.cfg = current.cfg, self._config
-        try:
-            with explained():
-                names = (
-                    (hydra.sweep.dir, hydra.sweep.subdir) if self._is_sweep else (hydra.run.dir,)
-                )
-        finally:
-            current.cfg = before
-        root = Path(str(names[0])).expanduser().resolve()
-        return root, root.joinpath(*map(str, names[1:])).resolve()
+            current: Any = HydraConfig.instance()  # for ${hydra:...}
+            before, current.cfg = current.cfg, self._config
+            try:
+                with explained():
+                    self._resolved[case] = str(self._config.hydra[node][name])
+            finally:
+                current.cfg = before
+        return self._resolved[case]
 
 
 class PlannedLoader(ConfigLoader):
@@ -99,10 +104,10 @@ class PlannedLoader(ConfigLoader):
         return self._loader.compute_defaults_list(*args, **kwargs)
 
 
-def _override_dirname(overrides: Iterable[str], naming: DictConfig) -> str:
-    excluded = set(naming.exclude_keys)
+def _override_dirname(overrides: Iterable[str], naming: Mapping[str, Any]) -> str:
+    excluded = set(naming["exclude_keys"])
     kept = sorted(o.removeprefix("quant@") for o in overrides if key_of(o) not in excluded)
-    return str(naming.item_sep.join(kept).replace("=", naming.kv_sep))
+    return str(naming["item_sep"].join(kept).replace("=", naming["kv_sep"]))
 
 
 def _literal(value: Any) -> Any:

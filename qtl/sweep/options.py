@@ -1,9 +1,9 @@
 """Configs → typed settings, checked against the annotations of the classes that they name."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, is_dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,9 +12,10 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from qtl.blame import users_code
 from qtl.errors import QtlError, require
 from qtl.sweep.composer import Composer, Config
+from qtl.sweep.nodes import dotted
 from qtl.sweep.overrides import written
 from qtl.sweep.request import Request
-from qtl.sweep.targets import Target, dotted, fields_of, target_of
+from qtl.sweep.targets import Target, fields_of, target_of
 from qtl.training.settings import Settings
 from qtl.training.weights import MODEL, WEIGHTS
 
@@ -54,25 +55,31 @@ class Part:
         with users_code(f"{self.key or 'The run'}: cannot make a {self.target.__name__}"):
             return partial(self.target, **values) if self.is_partial else self.target(**values)
 
-    def parts(self) -> Iterator["Part"]:
+    @cached_property
+    def parts(self) -> list["Part"]:
         """This one and all within it."""
-        yield self
-        for value in self.values.values():
-            for inner in _parts_in(value):
-                yield from inner.parts()
+        return [self, *(part for inner in _parts_in(self.values) for part in inner.parts)]
 
-    def fields(self, *, paths: bool) -> dict[str, Any]:
-        """The fields that hold paths, or all the others, as `recipe.lr` → 0.025."""
-        found: dict[str, Any] = {}
-        for part in self.parts():
-            if part.is_named and not paths:
-                found[f"{part.key}._target_"] = f"{part.target.__module__}.{part.target.__name__}"
-            if part.is_partial and not paths:
-                found[f"{part.key}._partial_"] = True
-            for name, value in part.values.items():
-                if (name in part.paths) == paths:
-                    found |= _plain_values(dotted(part.key, name), value)
-        return found
+    @cached_property
+    def fields(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Its own values as `recipe.lr` → 0.025: those that say what, and those that say where."""
+        what, where = dict[str, Any](), dict[str, Any]()
+        if self.is_named:
+            what[f"{self.key}._target_"] = f"{self.target.__module__}.{self.target.__name__}"
+        if self.is_partial:
+            what[f"{self.key}._partial_"] = True
+        for name, value in self.values.items():
+            (where if name in self.paths else what).update(
+                _plain_values(dotted(self.key, name), value)
+            )
+        return what, where
+
+    def flat(self, *, paths: bool) -> dict[str, Any]:
+        """The fields that hold paths, or all the others, of all its parts."""
+        return {key: value for part in self.parts for key, value in part.fields[paths].items()}
+
+
+_PARTS: dict[object, Part] = {}
 
 
 def read_settings(config: Config) -> Part:
@@ -121,7 +128,9 @@ def typed(key: str, value: Any, annotation: Any) -> Any:
 
 def _read(key: str, value: Any, annotation: Any) -> Any:
     if target := target_of(key, value, annotation):
-        return Part.read(key, value, target)
+        if (known := (key, target, repr(value))) not in _PARTS:  # a sweep repeats most of them
+            _PARTS[known] = Part.read(key, value, target)
+        return _PARTS[known]
     if not _names_a_target(value):
         return typed(key, value, annotation)
     if isinstance(value, list):
@@ -154,6 +163,8 @@ def _parts_in(value: Any) -> list[Part]:
 
 
 def _plain_values(key: str, value: Any) -> dict[str, Any]:
+    if isinstance(value, Part):
+        return {}
     if not (_parts_in(value) or isinstance(value, dict)):
         return {key: value}
     inner = (_plain_values(f"{key}.{name}", item) for name, item in _items(value))
@@ -168,5 +179,6 @@ def _adapter(annotation: Any) -> TypeAdapter[Any]:
     return TypeAdapter(annotation, config=None if is_dataclass(annotation) else config)
 
 
+@cache
 def _has_path(annotation: Any) -> bool:
     return annotation is Path or any(map(_has_path, get_args(annotation)))

@@ -3,14 +3,14 @@
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.defaults_list import create_defaults_list
 from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.types import Override
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import OmegaConf
 
 
 def hydras_flags() -> ArgumentParser:
@@ -19,7 +19,7 @@ def hydras_flags() -> ArgumentParser:
 
 
 class OptionFiles:
-    """Composes choices with each file read once, and without Hydra's own config.
+    """Finds the files of some choices, each read once, and without Hydra's own config.
 
     `hydra.compose` takes 80 ms a job, which is minutes for 2,000 of them. It also needs the global
     instance that `hydra.main` wants to itself.
@@ -29,6 +29,7 @@ class OptionFiles:
         search_path = create_config_search_path(f"file://{folders[-1]}")
         for folder in folders[:-1]:
             search_path.prepend("command-line", f"file://{folder}", "main")
+        self._read: dict[tuple[str | None, str | None], Any] = {}
         self._loader = ConfigLoaderImpl(search_path)
         _, self._files = self._loader._parse_overrides_and_create_caching_repo(
             "config", list(hydra_overrides)
@@ -41,21 +42,16 @@ class OptionFiles:
     def options(self, group: str) -> list[str]:
         return self._files.get_group_options(group)
 
-    def compose(self, chosen: list[Override]) -> tuple[DictConfig, dict[str, Any]]:
-        """The config, and the option of each group."""
+    def listed(self, chosen: list[Override]) -> tuple[list[Any], dict[str, Any]]:
+        """The contents of the files to merge, each at its place, and the option of each group."""
         listed = create_defaults_list(self._files, "config", chosen, True, skip_missing=False)
-        parts = [
-            self._loader._load_single_config(default, self._files).config
-            for default in listed.defaults
-            if not str(default.config_path).startswith("hydra/")
-        ]
-        config = cast(DictConfig, OmegaConf.merge(*parts))
-        config.pop("hydra", None)
-        return config, listed.overrides.known_choices
-
-    @staticmethod
-    def apply(override: Override, config: DictConfig) -> None:
-        ConfigLoaderImpl._apply_overrides_to_config([override], config)
+        files = [each for each in listed.defaults if not str(each.config_path).startswith("hydra/")]
+        for file in files:
+            if (key := (file.config_path, file.package)) not in self._read:
+                config = self._loader._load_single_config(file, self._files).config
+                self._read[key] = OmegaConf.to_container(config)
+        contents = [self._read[file.config_path, file.package] for file in files]
+        return contents, listed.overrides.known_choices
 
 
 def fork_joblib_workers_from_server() -> None:

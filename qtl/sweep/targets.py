@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast, get_type_hints
 
 from qtl.blame import is_users, users_code
 from qtl.errors import require
+from qtl.sweep.nodes import dotted
 
 Target = Callable[..., Any]
 ROOT = "qtl.training.settings.Settings"  # what a whole config builds
@@ -67,10 +68,6 @@ def fields_of(target: Any) -> Fields:
         {each.name: _as_config(each.default) for each in named if _is_plain(each.default)},
         is_own and any(each.kind is each.VAR_KEYWORD for each in listed),
     )
-
-
-def dotted(key: str, field: object) -> str:
-    return f"{key}.{field}" if key else str(field)
 
 
 def _is_plain(value: Any) -> bool:
