@@ -23,6 +23,7 @@ from qtl.sweep.private import hydras_flags
 from qtl.sweep.provenance import COMMAND
 from qtl.sweep.request import Request
 from qtl.sweep.startup import load_libraries
+from qtl.sweep.task import DiskIsFull, is_full_disk
 
 PLUGINS = "hydra_plugins.qtl_sweep"
 
@@ -34,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 0 if _run(sys.argv[1:] if argv is None else argv) else 1
         except BrokenPipeError:  # as under `| head`
             return 1
-        except (QtlError, OSError) as error:
+        except (QtlError, OSError, DiskIsFull) as error:
             print(f"Error: {_message(error)}", file=sys.stderr)
             return 1
         except KeyboardInterrupt:
@@ -150,7 +151,9 @@ def _nothing(_config: DictConfig) -> None:
     """The task of a command line that runs none."""
 
 
-def _message(error: Exception) -> str:
+def _message(error: BaseException) -> str:
+    if isinstance(error, DiskIsFull) or is_full_disk(error):
+        return "The disk is full. Make room, and the same command carries on from here."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return str(error)

@@ -1,6 +1,5 @@
 """Hands jobs to Hydra's launcher, and sees to those whose process dies."""
 
-import errno
 from collections import deque
 from collections.abc import Mapping
 from functools import partial
@@ -14,9 +13,7 @@ from qtl.sweep.job import Job
 from qtl.sweep.job_configs import PlannedLoader
 from qtl.sweep.journal import Entry
 from qtl.sweep.launchers import Launcher
-from qtl.sweep.task import Task
-
-DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT)
+from qtl.sweep.task import Task, is_full_disk
 
 
 def launch(
@@ -41,7 +38,7 @@ def launch(
         try:
             launcher.run(partial(plugin.launch, overrides, initial_job_idx=batch[0]))
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in DISK_IS_FULL:
+            if is_full_disk(error):
                 raise
             cause = f"{type(error).__name__}: {shorten(str(error), 400)}"
         waiting = [n for n in batch if journal.status(n) == "waiting"]

@@ -18,6 +18,7 @@ def load_libraries() -> None:
         dates = {file: file.stat().st_mtime_ns for file in code.qtl_files()}
         for module in ("qtl.training.run", "qtl.sweep.options", "qtl.tracking.recording"):
             import_module(module)
+        import_module("torch").set_num_threads(1)  # for the checks; a run sets its own
         for file, date in dates.items():
             code.read(file)
             require(file.stat().st_mtime_ns == date, f"{file} was edited while qtl started.")

@@ -1,5 +1,6 @@
 """The function that a Hydra launcher calls for each job, in whichever process."""
 
+import errno
 import logging
 import os
 import signal
@@ -31,6 +32,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 
+class DiskIsFull(BaseException):
+    """Ends the sweep: Hydra would take an `Exception` for one job's failure, and go on."""
+
+
 @dataclass(frozen=True)
 class Task:
     journal: Journal
@@ -53,6 +58,8 @@ class Task:
             with chdir(plan.provenance["working_directory"]):  # whatever hydra.job.chdir is
                 entry = self._train(number, plan)
         except Exception as error:
+            if self.parent_pid and is_full_disk(error):
+                raise DiskIsFull(plan.folder) from error
             log.info("The run failed.\n%s", traceback.format_exc())
             cause = str(error)
             if not isinstance(error, QtlError):
@@ -94,6 +101,13 @@ class Task:
 
 def dev_score(metrics: dict[str, float]) -> float:
     return float(metrics[BEST_DEV + chosen_metric(metrics)])
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    """Whether that is the error, or what led to it."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    return error is not None and is_full_disk(error.__context__)
 
 
 def _save_config(values: dict[str, Any], folder: Path) -> None:

@@ -62,7 +62,7 @@ def test_a_grid_is_a_line_or_a_list(tmp_path):
     [
         ["quant=twn", "quant.threshold=0.5", "recipe=paper", "recipe.lr=${quant.threshold}"],
         ["trees.lang=de", "data=files", "data.train=a.csv", "data.range=[0,5]", "seed=4"],
-        ["readout=residual", "model={head_hidden:7}", "quant_for.U=lsq2", "quant_for.U.group=4"],
+        ["readout=residual", "activations={bits:4}", "quant_for.U=lsq2", "quant_for.U.group=4"],
     ],
 )
 def test_the_shortcut_composes_what_hydra_does(composer, overrides):

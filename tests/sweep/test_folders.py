@@ -133,6 +133,21 @@ def test_a_run_that_the_store_did_not_take_is_recorded_by_the_repeat(run, store_
     assert contents("later") == contents(stored(newest.run_id))
 
 
+def test_a_full_disk_stops_the_sweep_with_one_message(run, monkeypatch):
+    write = Path.write_bytes
+
+    def filling_up(path, data):
+        return write(Path("/dev/full") if len(data) > 5000 else path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", filling_up)
+    output = run("-m", "seed=0,1,2", status=1)
+    assert output.endswith(
+        "The disk is full. Make room, and the same command carries on from here.\n"
+    )
+    assert "2 not started" in output
+    assert "FAILED" not in output
+
+
 def test_the_recorded_command_gives_the_same_file(run):
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com"]
     for words in (["init"], ["commit", "--allow-empty", "--message=Start"]):

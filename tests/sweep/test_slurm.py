@@ -144,11 +144,12 @@ def test_a_server_that_drops_out_loses_no_run(cluster, shared_lab):
     assert cluster.statuses([20, 21, 22]) == ["FINISHED"] * 3
 
 
-def test_ctrl_c_cancels_the_array(cluster, shared_lab):
+def test_ctrl_c_cancels_the_array_and_no_other_job_of_its_name(cluster, shared_lab):
+    (other,) = cluster.ask("sbatch", "--parsable", "--hold", "--job-name=fixed", "--wrap=true")
     shared_lab.hold()
-    sweep = shared_lab.sweep(SLURM, "quant=waits", "seed=30,31,32")
+    sweep = shared_lab.sweep(SLURM, "hydra.launcher.name=fixed", "quant=waits", "seed=30,31,32")
     shared_lab.held(2)
     sweep.send_signal(signal.SIGINT)
     assert "2 killed, 1 not started" in shared_lab.finish(sweep, status=130)
-    shared_lab.until(lambda: not cluster.queue())
+    shared_lab.until(lambda: cluster.queue() == [other])
     assert cluster.statuses([30, 31, 32]) == ["KILLED"] * 2
