@@ -124,7 +124,8 @@ class Composer:
         in_files = leaves(self._compose(frozenset(chosen))[0])
         added = self._with_pluses(chosen)
         for override in set(fixed) - set(chosen):
-            if override[0] not in "+~" and key_of(override) not in in_files:
+            is_new = key_of(override) not in in_files or "={" in override
+            if is_new and override[0] not in "+~":
                 added[override] = f"++{override}"
         return [added.get(override, override) for override in overrides]
 
