@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from qtl.data.piece_files import WORDLLAMA_CHECKSUMS, read_wordllama
 from tqdm import tqdm
 
 import qtl
@@ -18,6 +17,7 @@ from qtl.cli import command
 from qtl.data.pairs import PairsFile
 from qtl.data.stsb import Stsb
 from qtl.data.transfer import banking77, domains
+from qtl.data.vectors.pretrained import WORDLLAMA_CHECKSUMS, read_wordllama
 from qtl.errors import require
 from qtl.metrics import pearson
 from qtl.report.runs import SIZES, from_history

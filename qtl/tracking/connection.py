@@ -3,6 +3,7 @@
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
@@ -28,6 +29,12 @@ def connect() -> MlflowClient:
                 database.create(file)
             database.follow_move(file)
         return MlflowClient(uri)
+
+
+def import_store() -> None:
+    """Import now what the first use of a database would, so that forked workers share it."""
+    if not is_server(store_uri()):
+        import_module("mlflow.store.tracking.sqlalchemy_store")
 
 
 def store_exists() -> bool:

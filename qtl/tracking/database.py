@@ -2,15 +2,19 @@
 
 import os
 import sqlite3
-from contextlib import closing
+import zlib
+from contextlib import closing, suppress
 from pathlib import Path
-from shutil import rmtree
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory
 from urllib.parse import unquote
 
+import mlflow
 from filelock import FileLock
 from mlflow import MlflowClient
 
+from qtl.cache import cache_dir
+from qtl.data.atomic import write_atomically
+from qtl.errors import QtlError
 from qtl.tracking.address import sqlite_uri
 
 KIND = ("mlflow.experimentKind", "custom_model_development")  # a tag of qtl's experiments
@@ -42,22 +46,30 @@ def is_created(file: Path) -> bool:
 
 
 def create(file: Path) -> None:
-    """MLflow builds its schema in many transactions, so it builds it under another name."""
-    target = file.resolve()
-    with lock(file):
+    with lock(file), closing(sqlite3.connect(":memory:")) as database:
         if is_created(file):
             return
-        prefix = f".{target.name}.partial-"
-        try:
-            draft = Path(mkdtemp(prefix=prefix, dir=target.parent), target.name)
-            MlflowClient(sqlite_uri(draft))
-            if target.exists() and target.stat().st_size:
-                target.replace(f"{target}.unfinished")
-            draft.replace(target)
-        finally:
-            for folder in target.parent.iterdir():
-                if folder.name.startswith(prefix):  # a killed process's too
-                    rmtree(folder, ignore_errors=True)
+        database.deserialize(_empty_store())
+        with database:  # MLflow's own experiment, Default
+            location = str(artifacts_folder(file) / "0")
+            database.execute("UPDATE experiments SET artifact_location = ?", (location,))
+        target = file.resolve()
+        if target.exists() and target.stat().st_size:
+            target.replace(f"{target}.unfinished")
+        write_atomically(target, database.serialize())
+
+
+def _empty_store() -> bytes:
+    """MLflow builds its schema in seconds and in many transactions: so elsewhere, and only once."""
+    cached = cache_dir() / f"empty-mlflow-{mlflow.__version__}.db.z"
+    with suppress(OSError, zlib.error):  # which a damaged file raises too
+        return zlib.decompress(cached.read_bytes())
+    with TemporaryDirectory() as folder:
+        MlflowClient(sqlite_uri(draft := Path(folder, "mlflow.db")))
+        empty = draft.read_bytes()
+    with suppress(QtlError):  # a cache may be read-only
+        write_atomically(cached, zlib.compress(empty))
+    return empty
 
 
 def follow_move(file: Path) -> None:

@@ -8,22 +8,15 @@ from pathlib import Path
 
 import pytest
 
+from qtl.cache import cache_dir
 from qtl.tracking import database
 from qtl.tracking.recording import Unrecorded
 from qtl.tracking.store import Store
 
 
-@pytest.fixture(scope="module")
-def empty_store(tmp_path_factory):
-    file = tmp_path_factory.mktemp("empty") / "mlflow.db"
-    database.create(file)
-    return file
-
-
 @pytest.fixture
-def project(empty_store, tmp_path, monkeypatch):
+def project(tmp_path, monkeypatch):
     (folder := tmp_path / "my project").mkdir()
-    shutil.copy(empty_store, folder)
     monkeypatch.chdir(folder)
     return folder
 
@@ -63,6 +56,7 @@ def test_a_run_whose_files_are_gone_gives_none(project, finish):
 
 
 def test_a_failed_write_is_one_message(project, finish, caplog):
+    Store.open()
     with closing(sqlite3.connect("mlflow.db")) as connection:
         connection.execute("DROP TABLE metrics")  # the same kind of error as a full disk
     logger = logging.getLogger("mlflow")
@@ -83,10 +77,18 @@ def test_an_interrupted_creation_leaves_no_store(tmp_path, monkeypatch):
         half_built(uri)
         raise KeyboardInterrupt
 
+    monkeypatch.setenv("QTL_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(database, "MlflowClient", interrupted)
     with pytest.raises(KeyboardInterrupt):
         Store.open()
     assert {path.name for path in tmp_path.iterdir()} <= {"mlflow.db.lock"}
+
+
+def test_each_new_store_is_whole_and_at_home_even_from_a_damaged_cache(project):
+    database.create(project.with_name("another.db"))
+    (cached,) = cache_dir().glob("empty-mlflow-*")
+    cached.write_bytes(cached.read_bytes()[:-100])
+    assert Store.open().client.get_experiment("0").artifact_location == f"{project}/mlruns/0"
 
 
 def test_a_store_that_was_left_half_built_is_set_aside(finish):
