@@ -46,7 +46,7 @@ class Fused:
     def forward(self, wanted: _Wanted, trees: Schedule, inputs: Inputs) -> "_Pass":
         done = self.idle[wanted].pop() if self.idle[wanted] else None
         if done is None or done.space.links.shape[1] < trees.capacity:
-            done = _Pass(self.program, 2 * trees.capacity, wanted)
+            done = _Pass(self.program, 5 * trees.capacity // 4, wanted)
         done.forward(trees, inputs)
         return done
 

@@ -37,7 +37,7 @@ class _Span:
         if stack is self._decoded:
             return False
         self._decoded = stack
-        codes = stack.codes.detach().float().contiguous()
+        codes = stack.codes.float().contiguous()
         if self._decode is None or self._levels.shape != stack.levels.shape:
             self._levels = torch.empty(stack.levels.shape)
             levels = stack._replace(levels=self._levels).all_levels().numpy()

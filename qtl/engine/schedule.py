@@ -1,7 +1,7 @@
 """The order of work for a batch of trees: each distinct subtree once, lowest first."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -80,12 +80,13 @@ class Schedule:
         self.stream = np.empty(stream_bytes // 4, np.int32)
         self.links = np.empty((len(Link), nodes), np.int32)
         self.bounds = np.empty((min(nodes, MAX_WORDS) + 2, len(Kind)), np.int32)  # [level, kind]
-        self.word_starts = np.empty(nodes, np.int32)  # where each distinct word is in `stream`
+        self.word_rows = np.empty_like(self.stream)  # the distinct words' rows in the table
+        self.word_starts = np.zeros(nodes + 1, np.int32)  # where each word's begin among those
         self.node_of = np.empty(nodes, np.int32)  # for the forest's own nodes, tree after tree
         self.summary = np.zeros(2, np.int32)  # the levels, and whether a word was unknown
-        scratch = np.empty((12, 3 * nodes + 3), np.int32)
-        arrays = self.stream, self.links, self.bounds, self.word_starts, self.node_of, self.summary
-        self._plan = Step("plan:plan", sentences, *arrays, scratch)
+        scratch = np.empty((13, 3 * nodes + 3), np.int32)
+        arrays = self.links, self.bounds, self.word_rows, self.word_starts, self.node_of
+        self._plan = Step("plan:plan", sentences, self.stream, *arrays, self.summary, scratch)
         self._bytes = self.stream.data.cast("B")
 
     @staticmethod
@@ -93,6 +94,12 @@ class Schedule:
         schedule = Schedule(forest.nodes, len(forest.stream), sentences)
         schedule.plan(forest)
         return schedule
+
+    @staticmethod
+    def with_room(forest: Forest, sentences: int) -> "Schedule":
+        """To plan this forest in, and most of those that will follow it."""
+        nodes = 3 * forest.nodes // 2 + 256
+        return Schedule(nodes, 2 * len(forest.stream) + 16 * nodes, sentences)
 
     def holds(self, forest: Forest) -> bool:
         return forest.nodes <= self.capacity and len(forest.stream) <= len(self._bytes)
@@ -116,12 +123,5 @@ class Schedule:
 
     def pieces(self) -> tuple[Ints, Ints]:
         """The distinct words' rows in the table, and where each word's begin among those."""
-        starts = self.word_starts[self.rows(Kind.WORD)]
-        counts = self.stream[starts]
-        offsets = counts.cumsum(dtype=np.int32) - counts
-        return self.stream[np.arange(counts.sum()) + (starts + 1 - offsets).repeat(counts)], offsets
-
-
-def flatten_each(trees: Iterable[Tree], vocabulary: Vocabulary) -> list[Forest]:
-    flatten = Flattener(vocabulary)
-    return [flatten([tree]) for tree in trees]
+        words = self.bounds.item(self.levels, Kind.WORD)
+        return self.word_rows[: self.word_starts.item(words)], self.word_starts[:words]

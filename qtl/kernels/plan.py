@@ -71,19 +71,15 @@ def plan(
     stream: Ints,
     links: Ints,
     bounds: Ints,
+    word_rows: Ints,
     word_starts: Ints,
     node_of: Ints,
     summary: Ints,
     scratch: Ints,
 ) -> None:
     """`most` is the forest's count of nodes. A subtree's key is its word, then its children."""
-    word_table, table, keys, starts, word = (
-        scratch[0],
-        scratch[1],
-        scratch[2],
-        scratch[3],
-        scratch[4],
-    )
+    word_table, table, keys, starts = scratch[0], scratch[1], scratch[2], scratch[3]
+    word, in_stream = scratch[4], scratch[12]
     height, first_child, sibling, order = scratch[5], scratch[6], scratch[7], scratch[8]
     for slot in range(2 * most):
         word_table[slot] = table[slot] = NONE
@@ -93,10 +89,15 @@ def plan(
         _link(stream, at + 2, size, first_child, sibling, order)
         at += 2 + size
         for node in range(worded):
-            word_starts[words], unknown = at, unknown | (element(stream, at + 1) == UNKNOWN)
-            word[node] = _intern(word_table, 2 * most, stream, word_starts, words)
-            words += element(word, node) == words
-            at += 1 + element(stream, at)
+            in_stream[words], count = at, element(stream, at)
+            word[node] = _intern(word_table, 2 * most, stream, in_stream, words)
+            if element(word, node) == words:
+                first, unknown = word_starts[words], unknown | (element(stream, at + 1) == UNKNOWN)
+                for n in range(count):
+                    word_rows[first + n] = element(stream, at + 1 + n)
+                words += 1
+                word_starts[words] = first + count
+            at += 1 + count
         for place in range(size):
             node = element(order, size - 1 - place)
             keys[end + 1] = element(word, node) if node < worded else 0

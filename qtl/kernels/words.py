@@ -20,15 +20,12 @@ def load_bits(call: Call) -> Any:
 
 
 @kernel
-def read_floats(
-    start: int, stop: int, stream: Ints, starts: Ints, table: Floats, x: Floats
-) -> None:
+def read_floats(start: int, stop: int, rows: Ints, starts: Ints, table: Floats, x: Floats) -> None:
     for n in range(start, stop):
-        first = starts[n] + 1
         for j in range(0, table.shape[1], LANES):
             sums = repeat(0.0)
-            for place in range(first, first + stream[first - 1]):
-                sums += load(table, element(stream, place), j)
+            for place in range(starts[n], starts[n + 1]):
+                sums += load(table, element(rows, place), j)
             store(sums, x, n, j)
 
 
@@ -36,7 +33,7 @@ def read_floats(
 def read_codes(
     start: int,
     stop: int,
-    stream: Ints,
+    rows: Ints,
     starts: Ints,
     planes: Bytes,
     factors: Floats,
@@ -47,12 +44,12 @@ def read_codes(
 ) -> None:
     """A row is mean + scale · (factors[0] + Σ factors[1 + bit] · bit). `known` counts them."""
     for n in range(start, stop):
-        first, last = starts[n] + 1, starts[n] + 1 + stream[starts[n]]
-        known[n, 0] = 0 if stream[first] == UNKNOWN else last - first
+        first, last = starts[n], starts[n + 1]
+        known[n, 0] = 0 if rows[first] == UNKNOWN else last - first
         for j in range(0, len(mean), LANES):
             store(load(mean, j) * element(known, n, 0), x, n, j)
         for place in range(first, last):
-            row = element(stream, place)
+            row = element(rows, place)
             for j in range(0, len(mean), LANES):
                 level = repeat(element(factors, 0))
                 for bit in range(planes.shape[1]):

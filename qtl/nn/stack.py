@@ -23,7 +23,8 @@ class Stack(nn.Module):
         require(group is None or group > 0, f"quant.group must be 1 or more, not {group}")
         self.group, self.bits = min(group or columns, columns), getattr(quant, "bits", 0)
         self._constrains = type(quant).constrain is not Quantizer.constrain
-        self.quants = nn.ModuleList(map(quant.copy_for, self._blocks(self.weight.detach())))
+        self._quants = [*map(quant.copy_for, self._blocks(self.weight.detach()))]
+        self.quants = nn.ModuleList(self._quants)
 
     def freeze(self) -> None:
         """Stop learning. Codes that training does not draw at random are then made only once."""
@@ -64,7 +65,7 @@ class Stack(nn.Module):
             self.weight.detach().copy_(self._joined([block for _, block in pairs]))
 
     def _quantizers_of(self, w: Tensor) -> list[tuple[Quantizer, Tensor]]:
-        return [*zip(self.quants, self._blocks(w), strict=True)]  # type: ignore[list-item]
+        return [*zip(self._quants, self._blocks(w), strict=True)]
 
     def _blocks(self, w: Tensor) -> list[Tensor]:
         """The whole groups, each as a row, and then any shorter ones."""

@@ -102,15 +102,15 @@ class Pass:
     """The memory and the steps for one batch at a time."""
 
     def __init__(self, scorer: Scorer, outputs: tuple[str, ...], forest: Forest) -> None:
-        program, nodes = scorer.contents.header.program, 2 * forest.nodes + 256
+        program = scorer.contents.header.program
         self._scorer, self.outputs = scorer, outputs
-        self.trees = trees = Schedule(nodes, 2 * len(forest.stream) + 16 * nodes, program.sentences)
+        self.trees = trees = Schedule.with_room(forest, program.sentences)
         phases = Phases(program, results_of(program, outputs))
         self._space = space = Workspace(phases, trees.links, trees.bounds, gradients=False)
         self.values = {name: space.named(name) for name in phases.named}
         for name in program.vectors.keys() & self.values.keys():
             self.values[name][0] = scorer.contents.tensors[name]
-        self._known = zeros(nodes, 1)
+        self._known = zeros(trees.capacity, 1)
         self.walk = space.forward(
             self._multiply, [(Kind.WORD, step) for step in self._read_words()]
         )
@@ -122,7 +122,7 @@ class Pass:
     def _read_words(self) -> Iterator[Step]:
         if word := self._space.phases.named.get("word"):
             *table, mean = self._scorer.table
-            words, x = (self.trees.stream, self.trees.word_starts), self._space.values[word]
+            words, x = (self.trees.word_rows, self.trees.word_starts), self._space.values[word]
             if not table:
                 yield Step("words:read_floats", *words, mean, x)
             else:

@@ -27,6 +27,7 @@ class Trainer:
         self.examples = np.concatenate([split.pairs for split in splits])
         trained_on = task.data.trees[: self.examples.max() + 1]
         self.forests = [network.flatten([tree]) for tree in trained_on]
+        self.trees: Schedule | None = None  # each batch is planned in the same one
         self.node_labels = [np.array(labels) for labels in task.data.node_labels or ()]
         self.targets = self._targets(np.concatenate([split.scores for split in splits]))
         self.outputs = tuple(
@@ -64,9 +65,14 @@ class Trainer:
         """Where nodes have labels, each of those nodes is an example."""
         sentences = self.examples[examples].ravel().tolist()
         forest = Forest.joined([self.forests[sentence] for sentence in sentences])
-        trees = Schedule.of(forest, self.network.program.sentences)
+        if self.trees is None or not self.trees.holds(forest):
+            self.trees = Schedule.with_room(forest, self.network.program.sentences)
+        trees = self.trees
+        trees.plan(forest)
         if not self.node_labels:
-            return trees, self.targets[torch.from_numpy(examples)]
+            return trees, self.targets.index_select(
+                0, torch.from_numpy(examples).to(self.targets.device)
+            )
         labels = np.concatenate([self.node_labels[sentence] for sentence in sentences])
         trees.read_at(np.flatnonzero(labels != NO_LABEL))
         return trees, self._targets(labels[labels != NO_LABEL])
