@@ -28,7 +28,6 @@ OPTIONS = (
     f"{BWN} activations.bits=4",
     f"{BWN} recipe.init=RUN",
 )
-PAIR_ROUNDS = 2  # for each round of epochs, since they are short
 
 
 def report(plan: Plan) -> Iterator[str]:
@@ -54,4 +53,4 @@ def _costs(cell: str, plan: Plan, folder: Path) -> tuple[dict[str, float], ...]:
 
     turns = {o: partial(time_epoch, one_epoch(work, overrides[o])) for o in OPTIONS}
     epochs = {option: epoch.seconds for option, epoch in best_of(plan.rounds, turns).items()}
-    return epochs, best_of(PAIR_ROUNDS * plan.rounds, {o: partial(pair, o) for o in OPTIONS})
+    return epochs, best_of(plan.pair_rounds, {o: partial(pair, o) for o in OPTIONS})

@@ -18,6 +18,11 @@ class Plan:
     quick: bool = False
     against: Path | None = None  # another checkout of qtl
 
+    @property
+    def pair_rounds(self) -> int:
+        """More for scoring, whose rounds are short enough for one hiccup to spoil."""
+        return 2 * self.rounds
+
     def run(self, overrides: str) -> list[str]:
         """A command that trains, as the arguments of `python`."""
         shortened = " recipe.epochs=1" * self.quick

@@ -10,6 +10,7 @@ from experiments.bench.checkouts import Sentence
 from experiments.bench.measure import Epoch
 from experiments.bench.workloads import Workload
 from qtl.sweep.options import settings_for
+from qtl.training.result import Result
 
 
 @cache
@@ -24,16 +25,20 @@ def one_epoch(work: Workload, overrides: str = "quant=bwn") -> qtl.Settings:
     return replace(settings, model=model, recipe=recipe, data=work)
 
 
+def _train(settings: qtl.Settings) -> Result:
+    return qtl.train(settings, on_epoch=lambda *_: None)  # and so without a progress bar
+
+
 def time_epoch(settings: qtl.Settings) -> Epoch:
     """As for the peers, trees become arrays off the clock."""
-    (curves,) = qtl.train(settings, on_epoch=lambda *_: None).curves
+    (curves,) = _train(settings).curves
     return Epoch(curves["epoch_seconds"], curves["train_loss"])
 
 
 def model_file(work: Workload, overrides: str, folder: Path) -> Path:
     """Speed does not depend on accuracy, so few pairs do; the file still holds all the words."""
     overrides += f" vectors.extra_words={len(work.vectors.words)}"
-    return qtl.train(one_epoch(work.sample(50), overrides)).save(folder)
+    return _train(one_epoch(work.sample(50), overrides)).save(folder)
 
 
 def new_pairs(work: Workload, random: Random, text: bool = False) -> list[list[Sentence]]:
@@ -44,4 +49,4 @@ def new_pairs(work: Workload, random: Random, text: bool = False) -> list[list[S
 
 def small_model(folder: Path) -> Path:
     """A file with the sizes of `experiment=small`, barely trained."""
-    return qtl.train(_settings("experiment=small data=demo")).save(folder)
+    return _train(_settings("experiment=small data=demo")).save(folder)

@@ -56,7 +56,7 @@ def _speeds(work: Workload, plan: Plan, folder: Path) -> str:
     for name, file, timer in _models(work, plan, folder):
         sizes[name] = f"{file.stat().st_size / 1000:,.0f}"
         contenders |= {(name, way): partial(turn, timer, way) for way in ("one", "bulk", "text")}
-    seconds = best_of(plan.rounds, contenders)
+    seconds = best_of(plan.pair_rounds, contenders)
 
     fastest_peer = min(seconds[name, "one"] for name in others)
     ratios = "Speed over the fastest peer", "Time over qtl bwn's"
