@@ -22,11 +22,11 @@ class Splitter:
     """Greedy longest match over these entries, which are numbered from 1."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        self._rows = {
+        self.rows = {
             _SPELLED.get(entry) or entry.encode(): row for row, entry in enumerate(entries, start=1)
         }
         self._longest = {  # the length of the longest entry that starts with these two bytes
-            piece[:2]: min(len(piece), MAX_PIECE_BYTES) for piece in sorted(self._rows, key=len)
+            piece[:2]: min(len(piece), MAX_PIECE_BYTES) for piece in sorted(self.rows, key=len)
         }
 
     def split(self, word: str) -> tuple[int, ...]:
@@ -35,7 +35,7 @@ class Splitter:
 
     def match(self, text: str) -> tuple[int, ...]:
         """Take the longest entry that starts the text, and so on. A byte without one gives 0."""
-        encoded, find = text.encode(errors="surrogatepass"), self._rows.get
+        encoded, find = text.encode(errors="surrogatepass"), self.rows.get
         rows, start = [], 0
         while start < len(encoded):
             piece = encoded[start : start + self._longest.get(encoded[start : start + 2], 1)]

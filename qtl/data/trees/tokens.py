@@ -1,18 +1,21 @@
-"""Text to words, split as GloVe's were: punctuation apart, `is n't`, `man 's`, `can not`."""
+"""Text to words, split as GloVe's were: punctuation apart, `is n't`, `man 's`, `can not`.
+
+Exported C follows the same rules, in `exporting/templates/tokens.c`, and takes the lists from here.
+"""
 
 import re
 import string
 import unicodedata
 
 # Typographic marks become the plain ones that word vectors know; invisible ones go.
-_PLAIN = str.maketrans(
+PLAIN = str.maketrans(
     dict.fromkeys("‘’", "'")
     | dict.fromkeys("“”„", '"')
     | dict.fromkeys("\u2010\u2011", "-")
     | dict.fromkeys("\u00ad\u200e\u200f\u2060\ufe0f\ufeff", "")
     | {"…": "...", "\u200b": " "}
 )
-_ABBREVIATIONS = (
+ABBREVIATIONS = (
     "mr",
     "mrs",
     "ms",
@@ -27,16 +30,19 @@ _ABBREVIATIONS = (
     "corp",
     "ltd",
 )
-_SPECIAL = {*_ABBREVIATIONS, "cannot"}
-_CLITIC = r"(?:n't|'(?:s|m|d|re|ve|ll))\b"
+CLITICS = "n't", "'s", "'m", "'d", "'re", "'ve", "'ll"
+JOINERS = "-'./&@·״"
+_LIKE_ASCII = "İıſ"  # to IGNORECASE, but not to `str.lower`
+_SPECIAL = {*ABBREVIATIONS, "cannot"}
+_CLITIC = rf"(?:{'|'.join(CLITICS)})\b"
 _TOKEN = re.compile(
     rf"""
       https?://\S*[\w/]
     | (?:[a-z]\.){{2,}}(?!\w)                               # U.S.  p.m.
-    | (?:{"|".join(_ABBREVIATIONS)})\.(?!\w)
+    | (?:{"|".join(ABBREVIATIONS)})\.(?!\w)
     | can(?=not\b)
     | {_CLITIC}
-    | \w(?:(?!{_CLITIC})(?:\w|[-'./&@·״]\w|(?<=\d)[,:]\d))*+  # t-shirt  o'clock  1,000.5
+    | \w(?:(?!{_CLITIC})(?:\w|[{JOINERS}]\w|(?<=\d)[,:]\d))*+  # t-shirt  o'clock  1,000.5
     | \.{{2,}} | -{{2,}} | `` | ''
     | \S
     """,
@@ -46,7 +52,7 @@ _TOKEN = re.compile(
 
 def plain(text: str) -> str:
     """The text with plain quotes and composed accents."""
-    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(_PLAIN))
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(PLAIN))
 
 
 def tokenize(text: str) -> list[str]:
@@ -62,12 +68,12 @@ def tokenize(text: str) -> list[str]:
         elif chunk.isascii():
             words += _TOKEN.findall(chunk)
         else:
-            masked = "".join("ª" if _is_mark(char) else char for char in chunk)
+            masked = "".join("ª" if is_mark(c) or c in _LIKE_ASCII else c for c in chunk)
             words += (chunk[token.start() : token.end()] for token in _TOKEN.finditer(masked))
     return words
 
 
-def _is_mark(char: str) -> bool:
+def is_mark(char: str) -> bool:
     r"""Combining marks and joiners belong to their word, but `\w` misses them: mask them first."""
     return unicodedata.category(char) in ("Mn", "Mc", "Me", "Cf")
 
