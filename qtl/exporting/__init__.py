@@ -1,0 +1,1 @@
+"""A model file as C for small devices, and as WebAssembly for browsers."""
