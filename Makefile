@@ -11,8 +11,11 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11 python;
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 PY := $(VENV)/bin/python
 SWEEP = $(PY) -m qtl.run $(if $(SEEDS),seed=$(SEEDS)) $(ARGS)
+# Unless the commands $(1) are there, install Debian's packages $(2), which takes root.
+NEED = which $(1) >/dev/null || { apt-get update -qq && \
+	DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends $(2) >/dev/null; }
 
-.PHONY: ablations tasks any-text
+.PHONY: ablations tasks any-text devices test-devices test-arm
 .PHONY: help setup demo test lint ui reproduce-tables tables quantizers frontier bench test-slurm
 .NOTPARALLEL:
 
@@ -71,8 +74,24 @@ any-text: setup $(VENV)/.teach  ## experiment=small and tiny beside WordLlama
 bench: setup $(VENV)/.bench  ## Time an epoch beside other Tree-LSTM libraries
 	$(PY) -m experiments.bench
 
+devices: setup  ## Export experiment=tiny and small, and measure them on a Cortex-M4 and in Chromium
+	$(PY) -m qtl.run experiment=tiny data=stsb hydra.run.dir=outputs/devices/tiny
+	$(PY) -m qtl.run experiment=small data=stsb hydra.run.dir=outputs/devices/small
+	$(call NEED,qemu-system-arm chromium,qemu-system-arm chromium)
+	$(PY) -m experiments.devices outputs/devices/tiny/model.safetensors \
+		outputs/devices/small/model.safetensors --screenshot docs/page.png
+
+test-devices: setup  ## Fuzz exported C, and run it on a Cortex-M4, in Node.js and in Chromium
+	$(call NEED,g++ qemu-system-arm node chromium,g++ qemu-system-arm nodejs chromium)
+	$(PY) -m pytest -m devices --numprocesses 2 tests/export
+
+test-arm: setup  ## Score and train on an emulated 64-bit Arm (Debian 12)
+	$(call NEED,qemu-aarch64,qemu-user)
+	test -x $(VENV)/arm/python || tests/arm-python $(PY) $(VENV)/arm
+	QTL_ARM_PYTHON=$(abspath $(VENV))/arm/python $(PY) -m pytest -m arm --capture=no tests/test_arm.py
+
 test-slurm: setup  ## Sweep through a real Slurm and MLflow server on loopback (Debian, as root)
-	command -v slurmctld || { apt-get update && apt-get install --yes --no-install-recommends slurm-wlm; }
+	$(call NEED,slurmctld,slurm-wlm)
 	$(PY) -m pytest -m slurm
 
 $(PY):
