@@ -14,6 +14,7 @@ import hydra
 from hydra.core.utils import JobRuntime, configure_log
 from omegaconf import DictConfig
 
+from qtl.blame import users_code
 from qtl.errors import QtlError, require
 from qtl.sweep.completion import HOOKS, line_for_hydra, split_line
 from qtl.sweep.composer import VERSION_BASE, Composer, explained
@@ -93,7 +94,7 @@ def _sweep(name: str, request: Request) -> bool:
         # Optuna that of all trials, or in its own way that of the last point of its grid.
         was_told = sweep.has_only_failed or "`Study.stop`" in str(error)
         if isinstance(error, OSError) or not was_told:
-            with explained():
+            with users_code("The sweep stopped"), explained():
                 raise
     finally:
         sweep.close()

@@ -1,5 +1,6 @@
 """A run's folder, which holds that run whole and nothing of another."""
 
+import filecmp
 import hashlib
 import json
 import logging
@@ -121,7 +122,8 @@ def _move_in(folder: Path, write: Callable[[Path], object]) -> list[str]:
     with TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
         write(Path(scratch))
         names = sorted(file.name for file in Path(scratch).iterdir())
-        _move_aside(folder, names)
+        same, _, _ = filecmp.cmpfiles(scratch, folder, names, shallow=False)  # as on a second try
+        _move_aside(folder, [name for name in names if name not in same])
         for name in names:
             Path(scratch, name).replace(folder / name)
     return names

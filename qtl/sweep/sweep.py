@@ -3,7 +3,7 @@
 import shlex
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from shutil import rmtree
 from typing import Any
@@ -74,7 +74,8 @@ class Sweep:
         """The single run, in this process."""
         (row,) = self.rows
         if not row.entry.has_ended:
-            self._journal.write_plan(0, self._plan(row, self._floats(row)))
+            with chdir(self.request.master.hydra.runtime.cwd):  # whatever hydra.job.chdir is
+                self._journal.write_plan(0, self._plan(row, self._floats(row)))
             with self._progress.following({0: row}):
                 self._task.run(0)
         return dev_score(row.entry.metrics)
@@ -121,7 +122,8 @@ class Sweep:
             command = shlex.join(["python", "-m", "qtl.tables", "--sweep", self.name])
             say(f"For means over the seeds: {command}")
         say(f"Files: {self.folder}")
-        if len(rows) > 1 and rows[0].entry.has_result:
+        is_one_data_set = len({row.job.params["data"] for row in rows}) == 1
+        if len(rows) > 1 and rows[0].entry.has_result and is_one_data_set:
             say(f"Best on dev: {rows[0].folder}")
         with suppress(QtlError):  # runs that did not reach the store have been reported
             check_server()

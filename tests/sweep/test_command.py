@@ -12,6 +12,18 @@ import yaml
 from mlflow import MlflowClient
 
 BASIC, JOBLIB = "hydra/launcher=basic", ["hydra.launcher.n_jobs=2"]
+EDITED = """
+from hydra.experimental.callback import Callback
+from qtl.nn.quantizers import BWN
+
+class Edited(BWN):
+    pass
+
+class Editor(Callback):
+    def on_multirun_start(self, config, **kwargs):
+        with open(__file__, "a") as file:
+            file.write("EDIT = 1")
+"""
 
 
 def statuses(lab, seed):
@@ -101,9 +113,16 @@ def test_a_sweep_survives_being_stopped_and_killed(shared_lab):
 
 @pytest.mark.usefixtures("first_outputs")
 def test_a_dead_worker_costs_no_other_job(shared_lab):
-    """Also: `rerun` forces a finished run, and a worker gives the same file as one process."""
-    output = shared_lab.finish(shared_lab.sweep("quant=dies,bwn", "rerun=true", *JOBLIB), status=1)
-    assert "1 finished, 1 failed." in output
+    """Also: `rerun` forces a finished run, a worker gives the same file as one process, and one
+    that imports other code than was planned refuses to train."""
+    (shared_lab.folder / "mine/edited.py").write_text(EDITED)
+    (shared_lab.folder / "mine/quant/edited.yaml").write_text("_target_: edited.Edited")
+    edit = "+hydra.callbacks.editor._target_=edited.Editor"
+    sweep = shared_lab.sweep("quant=dies,bwn,edited", "rerun=true", edit, *JOBLIB)
+    output = shared_lab.finish(sweep, status=1)
+    assert "1 finished, 2 failed." in output
+    assert "edited.py changed after the sweep was planned" in output
+    assert "Moved" not in output
     assert output.count("FAILED quant=dies: Its process died twice") == 2
     runs = shared_lab.runs()
     assert "RUNNING" not in set(runs.status)

@@ -44,7 +44,10 @@ def test_a_named_folder_holds_the_run_that_was_last_asked_for(run):
     run("quant=bwn", "hydra.run.dir=winner")
     Path("winner/notes.txt").write_text("mine")
     first = contents("winner")
-    run("quant=twn", "hydra.run.dir=winner")
+    run("quant=twn", "hydra.run.dir=winner", "hydra.job.chdir=true")
+    assert json.loads(Path("winner/run.json").read_text())["provenance"][
+        "working_directory"
+    ] == str(Path.cwd())
     assert contents("winner")["model.safetensors"] != first["model.safetensors"]
     assert "1 skipped" in run("quant=bwn", "hydra.run.dir=winner")
     assert contents("winner") == first
