@@ -43,7 +43,7 @@ class Workload(Source):
 
     @property
     def shape(self) -> Shape:
-        return CELLS[self.cell].shape
+        return Shape(CELLS[self.cell].shape)
 
     def sample(self, pairs: int) -> "Workload":
         """At random, because neighbours in SICK share sentences far more often than others."""
@@ -86,7 +86,7 @@ class Workload(Source):
 @cache
 def sick(cell: str) -> Workload:
     """SICK's training split, with the vectors of all its words."""
-    data = load_dataset(Sick(), Given(), Vectors(), CELLS[cell].shape)
+    data = load_dataset(Sick(), Given(), Vectors(), Shape(CELLS[cell].shape))
     pairs: list[Example] = [(data.trees[a], data.trees[b]) for a, b in data.train.pairs]
     vectors = WordVectors([*data.vocabulary.words], data.vectors[1:])
     return Workload(cell, pairs, data.train.scores, vectors)

@@ -148,7 +148,7 @@ def _require_readable(
 
 def _unit(vectors: Floats) -> Floats:
     """A vector of zeros stays so, and has the cosine 0 with every other."""
-    lengths = np.sqrt(np.vecdot(vectors, vectors, dtype=np.float64, keepdims=True))
+    lengths = np.sqrt(np.vecdot(vectors, vectors, dtype=np.float64))[:, None]
     require(lengths.max() < np.inf, "the model gives a text a vector that is not finite")
     return np.divide(vectors, np.maximum(lengths, 1e-300), out=vectors)
 
