@@ -16,7 +16,7 @@ from omegaconf import DictConfig
 
 from qtl.blame import users_code
 from qtl.errors import QtlError, require
-from qtl.sweep.completion import HOOKS, line_for_hydra, split_line
+from qtl.sweep.completion import HOOKS, line_for_hydra, quantizers_for, split_line
 from qtl.sweep.composer import VERSION_BASE, Composer, explained
 from qtl.sweep.launchers import launcher_of
 from qtl.sweep.overrides import is_for_hydra, key_of, written
@@ -141,8 +141,11 @@ def _complete(args: Namespace) -> None:
     if action == "query=bash":
         words, flags = split_line(os.environ.get("COMP_LINE", ""))
         composer = _composer(_parse(flags))
-        os.environ["COMP_LINE"] = line_for_hydra(words, composer)
-        _enter_hydra(_nothing, composer, [], [action, "--shell-completion"])
+        if offers := quantizers_for(words[-1], composer):
+            print(*offers)
+        else:
+            os.environ["COMP_LINE"] = line_for_hydra(words, composer)
+            _enter_hydra(_nothing, composer, [], [action, "--shell-completion"])
     else:
         require(action in HOOKS, f"--shell-completion takes {' or '.join(HOOKS)}.")
         print(HOOKS[action])

@@ -27,6 +27,13 @@ def split_line(line: str) -> tuple[list[str], list[str]]:
     return [*(w for w in finished if "=" in w), last], shlex.split(found[0]) if found else []
 
 
+def quantizers_for(word: str, composer: Composer) -> list[str]:
+    """For `quant_for.W=`, which Hydra does not know as a choice."""
+    key = re.match(r"quant_for\.\w+=", word)
+    offers = [key[0] + option for option in composer.options("quant")] if key else []
+    return [offer for offer in offers if offer.startswith(word)]
+
+
 def line_for_hydra(words: list[str], composer: Composer) -> str:
     """With one option of each swept group, and with the fields that no option file has."""
     *finished, last = words

@@ -140,6 +140,7 @@ def test_help_and_cfg_show_the_defaults_of_the_classes(run):
     ("typed", "offered"),
     [
         ("qua", "quant="),
+        ("quant_for.U=bw", "quant_for.U=bwn"),
         ("-m seed=0,1 quant=tw", "quant=twn"),
         ("--config-dir mine quant=wai", "quant=waits"),
         ("quant=twn,tc quant.thr", "quant.threshold="),
