@@ -150,7 +150,8 @@ def _unit(vectors: Floats) -> Floats:
     """A vector of zeros stays so, and has the cosine 0 with every other."""
     lengths = np.sqrt(np.vecdot(vectors, vectors, dtype=np.float64))[:, None]
     require(lengths.max() < np.inf, "the model gives a text a vector that is not finite")
-    return np.divide(vectors, np.maximum(lengths, 1e-300), out=vectors)
+    vectors /= np.maximum(lengths, 1e-300)
+    return vectors
 
 
 def _width(model: "LoadedModel") -> int:
