@@ -5,7 +5,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -30,13 +30,15 @@ from qtl.tracking.store import Store
 Embed = Callable[[list[str]], NDArray[Any]]
 Score = Callable[[list[tuple[str, ...]]], NDArray[Any]]
 
+_banking77, _domains = cache(banking77), cache(domains)
+
 
 def on_other_text(score: Score, embed: Embed) -> dict[str, float]:
-    known, queries = banking77()
+    known, queries = _banking77()
     cosines = _directions(embed, queries.left) @ _directions(embed, known.left).T
     found = np.array(known.labels)[cosines.argmax(axis=1)]
     return {
-        DOMAINS: float(np.mean([_pearson(score, pairs) for pairs in domains().values()])),
+        DOMAINS: float(np.mean([_pearson(score, pairs) for pairs in _domains().values()])),
         BANKING77: float(np.mean(found == np.array(queries.labels))),
     }
 

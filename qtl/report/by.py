@@ -21,6 +21,7 @@ from qtl.report.runs import (
     without,
 )
 
+MAX_NAME = 120  # characters of a file's name, when a sweep varies many settings
 NOTE = """Means ± standard deviations over seeds. Dev is the score to choose by; the others are \
 on the test split. The last column is each row's best run on dev: \
 `python -m qtl.predict RUN_ID pairs.csv` predicts with it."""
@@ -51,7 +52,7 @@ def render(runs: pd.DataFrame, by: Sequence[str], against: Mapping[str, str]) ->
     tables = [_table(rows, keys, metric, titled=len(parts) > 1) for metric, rows in parts.items()]
     title = f"Runs on {', '.join(map(data_title, sorted(set(runs['data']))))}, by {', '.join(by)}"
     note = baseline.NOTE.format(to_markdown(as_changed(against))) if against else ""
-    name = "-".join(["by", *by]).replace("/", "-")
+    name = "-".join(["by", *by]).replace("/", "-")[:MAX_NAME]
     figures = pd.concat(parts.values()).drop(columns=list(baseline.SPLITS), errors="ignore")
     files = page(name, title, *tables, NOTE, note, csv=figures)
     return Output(str(files[f"{name}.md"]), files)
