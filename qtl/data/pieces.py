@@ -36,6 +36,8 @@ class Splitter:
     def match(self, text: str) -> tuple[int, ...]:
         """Take the longest entry that starts the text, and so on. A byte without one gives 0."""
         encoded, find = text.encode(errors="surrogatepass"), self.rows.get
+        if len(encoded) <= MAX_PIECE_BYTES and (row := find(encoded, 0)):  # as most words are
+            return (row,)
         rows, start = [], 0
         while start < len(encoded):
             piece = encoded[start : start + self._longest.get(encoded[start : start + 2], 1)]

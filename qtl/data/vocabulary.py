@@ -19,13 +19,12 @@ class Vocabulary:
         self._rows = {word: row for row, word in enumerate(self.words, start=1)}
 
     def split(self, word: str) -> tuple[int, ...]:
-        """The rows whose sum is the word's vector."""
-        return tuple(self.rows([word]))
+        """The rows whose sum is the word's vector. Look it up as written, then in lower case."""
+        return (self._rows.get(word) or self._rows.get(word.lower(), UNKNOWN),)
 
     def rows(self, words: Iterable[str]) -> list[int]:
-        """Look each word up as written, then in lower case."""
-        find = self._rows.get
-        return [find(word) or find(word.lower(), UNKNOWN) for word in words]
+        """Each word's first row."""
+        return [self.split(word)[0] for word in words]
 
     def unknown(self, words: Iterable[str]) -> list[str]:
         """The distinct words that have no vector."""
@@ -44,10 +43,6 @@ class PieceVocabulary(Vocabulary):
 
     def split(self, word: str) -> tuple[int, ...]:
         return self._splitter.split(word)
-
-    def rows(self, words: Iterable[str]) -> list[int]:
-        """Each word's first row only. Its vector needs `split`."""
-        return [self.split(word)[0] for word in words]
 
     def unknown(self, words: Iterable[str]) -> list[str]:
         return []

@@ -1,8 +1,8 @@
 """The order of work for a batch of trees: each distinct subtree once, lowest first."""
 
-from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from struct import Struct, pack
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from qtl.engine.machine import Ints
 from qtl.engine.steps import Step
 from qtl.graph.ops import Kind, Link
 
-_BATCH_NODES, _CACHED_WORDS = 4096, 2**15
+_BATCH_NODES, _CACHED_WORDS = 1024, 2**16
+_ONE_ROW = Struct("2i").pack
 
 
 class Forest(NamedTuple):
@@ -35,14 +36,16 @@ class Flattener(dict[str, bytes]):
     """Turns trees into a `Forest`, and remembers how it wrote the words."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+        self._split = vocabulary.split
 
     def __missing__(self, word: str) -> bytes:
         if len(self) > _CACHED_WORDS:
             self.clear()
-        rows = self.vocabulary.split(word)
-        written = array("i", [len(rows), *rows]).tobytes()
-        return self.setdefault(word, written) if len(word) < 64 else written
+        rows = self._split(word)
+        written = pack(f"{1 + len(rows)}i", len(rows), *rows) if rows[1:] else _ONE_ROW(1, *rows)
+        if len(word) < 64:
+            self[word] = written
+        return written
 
     def __call__(self, trees: Sequence[Tree]) -> Forest:
         parts, nodes = [], 0
@@ -55,7 +58,7 @@ class Flattener(dict[str, bytes]):
 
 @lru_cache(maxsize=256)
 def _form(words: int, parents: tuple[int, ...]) -> bytes:
-    return array("i", [len(parents), words, *parents]).tobytes()
+    return pack(f"{2 + len(parents)}i", len(parents), words, *parents)
 
 
 def batches(trees: Sequence[Tree], together: int = 1) -> Iterator[slice]:
@@ -110,7 +113,7 @@ class Schedule:
 
     @property
     def levels(self) -> int:
-        return int(self.summary[0])
+        return self.summary.item(0)
 
     def rows(self, kind: Kind) -> slice:
         return slice(self.bounds.item(0, kind), self.bounds.item(self.levels, kind))
