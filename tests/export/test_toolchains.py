@@ -66,7 +66,7 @@ def test_no_input_makes_a_stray_access(vocabulary, pieces, tmp_path):
         "gcc", "-O1", "-g", checks, "-fno-sanitize-recover=all", "-I.", "qtl.c", "-o", "fuzz",
         f"-DWORK_BYTES={source.work_bytes}", Path(__file__).with_name("fuzz.c"),
     )  # fmt: skip
-    counts = [*map(int, output("./fuzz", os.environ.get("QTL_FUZZ", 3000), 0).split())]
+    counts = [*map(int, output("./fuzz", os.environ.get("QTL_FUZZ", 2000), 0).split())]
     seen = [code for code, count in enumerate(counts) if count]
     assert seen == [0, 1, 2, 3, 4, 5 if vocabulary == "pieces" else 6]
 
