@@ -3,12 +3,12 @@
 grids:
   - data=sick quant=none
   - data=sick layernorm=off,on quant=bc,tc,bwn,twn
-  - data=sick_entailment recipe=tuned quant=none
-  - data=sick_entailment recipe=tuned layernorm=off,on quant=bc,tc,bwn,twn
-  - data=stsb vectors=pieces vectors.width=128 vectors.bits=4 recipe.epochs=6 quant=none
-  - data=stsb vectors=pieces vectors.width=128 vectors.bits=4 recipe.epochs=6 layernorm=off,on quant=bc,tc,bwn,twn
-  - data=sst model=binary vectors=pieces vectors.bits=4 recipe.epochs=6 quant=none
-  - data=sst model=binary vectors=pieces vectors.bits=4 recipe.epochs=6 layernorm=off,on quant=bc,tc,bwn,twn
+  - data=sick_entailment recipe=tuned readout.normalize=true quant=none
+  - data=sick_entailment recipe=tuned readout.normalize=true layernorm=off,on quant=bc,tc,bwn,twn
+  - data=stsb recipe=small recipe.epochs=4 readout=residual vectors=small quant=none
+  - data=stsb recipe=small recipe.epochs=4 readout=residual vectors=small layernorm=off,on quant=bc,tc,bwn,twn
+  - data=sst model=binary recipe=sentiment vectors=pieces vectors.lr=0.03 quant=none
+  - data=sst model=binary recipe=sentiment vectors=pieces vectors.lr=0.03 layernorm=off,on quant=bc,tc,bwn,twn
 
 hydra:
   sweeper:

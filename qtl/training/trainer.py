@@ -12,6 +12,7 @@ from qtl.data.dataset import NO_LABEL
 from qtl.engine.schedule import Forest, Schedule
 from qtl.nn.network import Network
 from qtl.training.evaluation import Diverged
+from qtl.training.memory import keep_freed_memory
 from qtl.training.optimizers import OPTIMIZERS, SCHEDULES, LazyAdam, Optimizer
 from qtl.training.settings import Settings
 from qtl.training.tasks import Task
@@ -21,6 +22,7 @@ class Trainer:
     """An epoch has the gold examples and a fresh draw of the extra ones, shuffled together."""
 
     def __init__(self, network: Network, task: Task, settings: Settings) -> None:
+        keep_freed_memory()
         self.network, self.task, self.recipe = network, task, settings.recipe
         self.random, self.gold = np.random.default_rng(settings.seed), len(task.data.train)
         splits = [task.data.train, *filter(None, [settings.extra()])]
