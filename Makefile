@@ -65,8 +65,7 @@ tasks: setup  ## The study's quantizers on relatedness, entailment and sentiment
 	$(SWEEP) experiment=tasks
 	$(PY) -m qtl.tables --report tasks --out results
 
-any-text: setup $(VENV)/.teach  ## experiment=small and tiny beside WordLlama
-	$(PY) -m qtl.teach data=stsb --encoder sentence-transformers/all-MiniLM-L6-v2 --out taught/stsb.tsv
+any-text: setup  ## experiment=small and tiny beside WordLlama
 	$(SWEEP) experiment=any_text
 	$(PY) -m experiments.any_text
 	$(PY) -m qtl.tables --report any-text --out results

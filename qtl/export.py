@@ -8,12 +8,13 @@ from pathlib import Path
 from qtl.cli import command
 from qtl.exporting.c import TEXT_TREES, Options
 from qtl.exporting.job import TARGETS, export
+from qtl.locate import model_path
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m qtl.export", description=__doc__)
     add, default = parser.add_argument, " (default: %(default)s)"
-    add("model", type=Path, help="a model.safetensors file")
+    add("model", help="a model.safetensors file, or an MLflow run id")
     add("--to", choices=TARGETS, required=True)
     add("--out", type=Path, required=True, metavar="FOLDER")
     add("--name", help=f"of the files, and the prefix of all names in C{default}")
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     given = parser.parse_args(argv)
     with command():
         options = Options(**{field.name: getattr(given, field.name) for field in fields(Options)})
-        print(export(given.model.expanduser(), given.to, given.out.expanduser(), options))
+        print(export(model_path(given.model), given.to, given.out.expanduser(), options))
 
 
 if __name__ == "__main__":

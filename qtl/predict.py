@@ -1,13 +1,13 @@
 """Write a trained model's scores or labels beside the examples in a file."""
 
 import argparse
-import re
 import sys
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 
 from qtl.cli import command
+from qtl.locate import model_path
 from qtl.predicting.job import Flags, predict_file
 
 
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     with command():
         flags = Flags(**{field.name: getattr(given, field.name) for field in fields(Flags)})
         remarks = predict_file(
-            _model_file(given.model),
+            model_path(given.model),
             given.examples,
             given.out,
             flags,
@@ -40,14 +40,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             unknown=given.unknown,
         )
         sys.stderr.writelines(f"{remark}\n" for remark in remarks)
-
-
-def _model_file(model: str) -> Path:
-    if re.fullmatch(r"[0-9a-f]{32}", model) and not Path(model).exists():
-        from qtl.tracking.history import model_file  # MLflow is slow to import, and optional here
-
-        return model_file(model)
-    return _path(model)
 
 
 def _path(argument: str) -> Path:

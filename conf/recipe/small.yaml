@@ -2,3 +2,4 @@
 defaults: [tuned, _self_]
 epochs: 8
 lr: 4.0e-3
+vector_dropout: 0.2

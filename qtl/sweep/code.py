@@ -16,7 +16,7 @@ PACKAGE = Path(qtl.__file__).parent
 QUANTIZERS = PACKAGE / "nn" / "quantizers"  # a run depends only on those that it uses
 # All of qtl counts but these, so that a new package is never overlooked.
 COMPUTE_NO_RUN = {
-    *("cli", "export", "exporting", "predict", "predicting", "report", "run", "search"),
+    *("cli", "export", "exporting", "locate", "predict", "predicting", "report", "run"),
     *("sweep", "tables", "teach", "teaching", "tracking", "ui"),
 }
 
