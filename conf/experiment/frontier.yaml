@@ -1,13 +1,16 @@
 # @package _global_
 # Accuracy against file size. The distilled rows need the file that `python -m qtl.teach` writes.
 grids:
-  - recipe=tuned quant=bwn vectors.bits=32,8,4,2,1
-  - recipe=tuned quant=twn vectors.bits=2
-  - recipe=tuned quant=bwn vectors.bits=1 trees=balanced,chain
+  - recipe=tuned quant=bwn vectors.bits=32,1
+  - recipe=tuned quant=bwn vectors.bits=1 readout.normalize=true trees=given,balanced
   # Full precision had a search of its own, and wants far more weight decay.
   - recipe=tuned quant=none recipe.lr=0.012 recipe.weight_decay=0.5
-  - recipe=distilled quant=bwn vectors.bits=1 trees=given,balanced
-  - recipe=distilled quant=none
+  # The best on dev within 200,000 and within 100,000 bytes.
+  - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
+    vectors=pieces vectors.pieces=2600 vectors.lr=0.005 vectors.bits=2 vectors.width=160
+  - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
+    vectors=pieces vectors.pieces=2600 vectors.lr=0.005 vectors.bits=1 vectors.width=144
+    quant_for.head=even quant_for.head.bits=4
 
 hydra:
   sweeper:

@@ -119,7 +119,7 @@ class Encoder:
 def _relating(reader: "_Reader") -> Network:
     """A network whose "words" are the numbers of whole sentences."""
     width, numbers = reader.model.config.hidden_size, map(str, range(len(reader.tokens)))
-    head = ScoreHead(width, CLASSES, _HEAD_HIDDEN, cosine=False)
+    head = ScoreHead(width, CLASSES, _HEAD_HIDDEN, cosine=True)
     traced = trace(Bag(), NoNorm(), Root(normalize=True), head, Activations(), width)
     floats = dict.fromkeys(traced.program.stacks, FullPrecision())
     words = cast(WordTable, reader)
