@@ -52,13 +52,19 @@ def test_a_cell_of_ones_own_and_its_file_without_its_code():
     shutil.rmtree("mine")
     for file in Path("multirun").glob("*/*/model.safetensors"):
         model = qtl.load(file, trees="balanced")
-        assert model.score("a dog is running", "a dog is running") > model.score("a dog is running", "the man is sleeping")
+        assert model.score("a dog is running", "a dog is running") > model.score(
+            "a dog is running", "the man is sleeping"
+        )
     assert model.matrices()["Key"].shape == (1, 50, 50)
 
 
 def test_ablations(capsys):
     assert "2 finished" in follow("ablations.md")
-    assert capsys.readouterr().out.splitlines()[-3:] == ["(3, 32, 32)", "(4, 2, 32)", "torch.Size([3, 32, 32])"]
+    assert capsys.readouterr().out.splitlines()[-3:] == [
+        "(3, 32, 32)",
+        "(4, 2, 32)",
+        "torch.Size([3, 32, 32])",
+    ]
 
 
 def test_labels(capsys):

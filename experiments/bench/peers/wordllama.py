@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import wordllama  # type: ignore[import-untyped]
+import wordllama
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
-from wordllama.inference import WordLlamaInference  # type: ignore[import-untyped]
+from wordllama.inference import WordLlamaInference
 
 from qtl.data.vectors.pretrained import WORDLLAMA_TABLE, WORDLLAMA_TOKENIZER
 
