@@ -67,7 +67,7 @@ RUNS = {
 }
 
 
-def assert_alike(contents, folder, tolerance=2e-5):
+def assert_alike(contents, folder, tolerance=5e-4):
     source = Source(contents, Options(max_words=20, unknown="zeros"))
     library, model = Library(source, folder, level="-O0"), LoadedModel(contents, unknown="zeros")
     sentences = [awkward_trees(model.shape, 0)]

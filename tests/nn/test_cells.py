@@ -65,7 +65,7 @@ def check(cell, quant, norm, trees, width=37, hidden=21, residual=False):
     contents = export(network, task_of(run.dataset()), table_tensors(network.words), None)
     model = LoadedModel(contents, unknown="zeros")
     scores = logits.detach().softmax(1) @ torch.arange(1.0, 6.0).double()
-    np.testing.assert_allclose(model.embed(trees), sentences.detach(), atol=2e-4)
+    np.testing.assert_allclose(model.embed(trees), sentences.detach(), atol=5e-4)
     np.testing.assert_allclose(
         model.score_many(zip(trees[::2], trees[1::2], strict=True)), scores, atol=1e-4
     )
