@@ -5,6 +5,7 @@ import os
 import subprocess
 import threading
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from getpass import getuser
@@ -69,6 +70,12 @@ class Joblib(Launcher):
             config.n_jobs = self._workers = max(self._workers, min(len(jobs), by_cores, by_memory))
         if config.batch_size == "auto":
             config.batch_size = "1"
+
+    def run(self, launch: Callable[[], object]) -> None:
+        with warnings.catch_warnings():
+            # Between jobs, joblib replaces a worker that has grown, as by loading another data set.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            launch()
 
 
 class Slurm(Launcher):
