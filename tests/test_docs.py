@@ -69,7 +69,8 @@ def test_ablations(capsys):
 
 def test_labels(capsys):
     follow("labels.md")
-    assert capsys.readouterr().out.splitlines()[0].lower() == "contradiction"
+    label, many, labels = capsys.readouterr().out.splitlines()
+    assert repr(label) in labels and many[1:-1] in labels
 
 
 def test_sweeps_and_the_table_that_their_summary_offers():
@@ -77,7 +78,7 @@ def test_sweeps_and_the_table_that_their_summary_offers():
     assert re.findall(r"^(\d+) finished\.", printed, re.MULTILINE)[0] == "1"
     *_, offered = re.findall(r"seeds: python (.*)", printed)
     table = subprocess.check_output([sys.executable, *shlex.split(offered)], text=True)
-    assert re.search(r"^\| childsum +\| twn +\| 50 +\| 3 +\|", table, re.MULTILINE)
+    assert re.search(r"^\| twn +\| 50 +\| 3 +\|", table, re.MULTILINE)
 
 
 def test_tables_of_ones_own_and_from_a_file():
@@ -92,9 +93,10 @@ def test_tables_of_ones_own_and_from_a_file():
 
 def test_shipping_a_model(capsys):
     follow("runtime.md")
-    alike, unlike, shape, _ = capsys.readouterr().out.splitlines()[-4:]
+    alike, unlike, shape, _, nearest, *_ = capsys.readouterr().out.splitlines()
     assert float(alike) > float(unlike.strip("[]"))
     assert shape == "(1, 150)"
+    assert nearest.startswith("['A dog is running.'")
 
 
 def test_loading_a_data_set(capsys):

@@ -17,4 +17,5 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)  # or it warns of each retry
-logging.getLogger("mlflow.store.db.utils").disabled = True  # or it logs what it also raises
+# It logs what it also raises. Unlike `disabled`, a filter outlasts Hydra's setting up of the log.
+logging.getLogger("mlflow.store.db.utils").addFilter(lambda _: False)

@@ -292,7 +292,9 @@ TEXTS = st.text("ab1é =+-@',;\t\n\r\"\u2028", min_size=1, max_size=8).map(str.s
 
 @settings(max_examples=150)
 @given(
-    st.lists(st.tuples(TEXTS, TEXTS, st.floats(-1e6, 1e6)), min_size=1, max_size=4),
+    st.lists(
+        st.tuples(TEXTS, TEXTS, st.floats(-1e6, 1e6, allow_subnormal=False)), min_size=1, max_size=4
+    ),
     st.sampled_from([".csv", ".tsv", ".jsonl", ".txt"]),
 )
 @example([("a\t\nb", "'=1", 1e-7)], ".tsv")

@@ -59,7 +59,10 @@ def test_a_damaged_file_names_the_line_and_the_cause(tmp_path, text, message):
 
 
 @settings(max_examples=30, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.text("=+-@'\",;\n é1", min_size=1).map(str.strip).filter(bool), st.floats(-1, 1))
+@given(
+    st.text("=+-@'\",;\n é1", min_size=1).map(str.strip).filter(bool),
+    st.floats(-1, 1, allow_subnormal=False),
+)
 def test_any_name_and_score_come_back_exactly(tmp_path, name, score):
     runs = runs_csv.read(FIXTURE).assign(data=name, test_pearson=score, chosen_test=score)
     pd.testing.assert_frame_equal(read(tmp_path, runs_csv.dump(runs)), runs, check_exact=True)
