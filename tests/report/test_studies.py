@@ -75,6 +75,7 @@ def test_tasks_say_where_one_bit_is_free(history):
             add_seeds(history, score - cost * (quant != "none"), seeds=3, data=data, **cell)
     add_seeds(history, 0.7, data="stsb")
     add_seeds(history, 0.1, data="stsb", changed="quant_for.U=twn")  # which is no longer BWN
+    add_seeds(history, 0.2, data="sst", metric="accuracy", model="gru")  # which fills one cell
     page, figures = report(history, "tasks")
 
     entailment, stsb, sst = page.splitlines()[2:5]

@@ -1,5 +1,7 @@
 """The study's quantizers on four tasks, beside published figures."""
 
+from typing import Any
+
 import pandas as pd
 
 from qtl.report import paired, plots
@@ -24,8 +26,9 @@ PUBLISHED = {
     "sst": {"Tai et al., frozen GloVe": 0.497, "Tai et al., learned GloVe": 0.510},
 }
 CELL = ["quant", "layernorm"]
+SHARED = list(dict.fromkeys(each for each in ["data", *CONFIGURATION] if each not in CELL))
 CELLS = list(dict.fromkeys(cell[1:] for cell in published().index))
-FLOATS, ONE_BIT = ("none", "off"), ("bwn", "off")
+FLOATS, ONE_BIT, UNSCALED = ("none", "off"), ("bwn", "off"), ("bc", "off")
 FIGURES = ["metric", "seeds", "dev", "dev_sd", "test", "test_sd", "test_difference", "test_low"]
 FIGURES += ["test_high", "cell_bytes", "overrides"]
 NOTE = f"""Means ± standard deviations over seeds. LN is LayerNorm. {paired.NOTE} The published \
@@ -33,20 +36,23 @@ figures are other systems', in full precision; potion-base-2M saw no training pa
 
 
 def covers(runs: pd.DataFrame) -> "pd.Series[bool]":
-    """Of the settings that a cell was trained with, those last asked for count."""
+    """A task's cells share their settings: of those that fill the most, the last asked for."""
     fits = runs["data"].isin(TASKS) & runs.set_index(CELL).index.isin(CELLS)
     fits &= ~runs["recipe"].isin(["paper", "ptq"])
     fits &= ~runs["changed"].str.contains(r"(?:^| )(?:quant|quant_for|layernorm|activations)\.")
-    return like_latest(runs[fits], ["data", *CELL], CONFIGURATION).reindex(
-        runs.index, fill_value=False
-    )
+    named = runs[fits].assign(cell=runs["quant"] + " " + runs["layernorm"])
+    settings = named.groupby(SHARED, dropna=False)
+    cells = settings["cell"].transform("nunique")
+    fullest = named[cells == cells.groupby(named["data"]).transform("max")]
+    alike = like_latest(fullest, ["data"], SHARED)
+    return alike.reindex(runs.index, fill_value=False)
 
 
 def render(runs: pd.DataFrame) -> Output:
     tasks = {
         data: _cells(runs[runs["data"] == data]) for data in TASKS if data in set(runs["data"])
     }
-    findings = bullets(_finding(data, cells["gap"][ONE_BIT]) for data, cells in tasks.items())
+    findings = bullets(_finding(data, cells["gap"]) for data, cells in tasks.items())
     test, gaps, dev = (
         [
             {"Weights": short_title(*cell)}
@@ -95,10 +101,12 @@ def _cells(runs: pd.DataFrame) -> pd.DataFrame:
     return cells.join(pd.DataFrame(rows, cells.index)).assign(metric=metric)
 
 
-def _finding(data: str, one_bit: Gap) -> str:
+def _finding(data: str, gaps: "pd.Series[Any]") -> str:
+    one_bit, unscaled = gaps[ONE_BIT], gaps[UNSCALED]
     is_free = one_bit.seeds > 1 and not (one_bit.is_clear and one_bit.mean < 0)
     so = ", so it is free as far as these seeds show" if is_free else ""
-    return f"**{TASKS[data]}.** One bit (BWN) {one_bit.in_words()}{so}."
+    without = f" Without its scale (BC), it {unscaled.in_words()}." if unscaled.seeds else ""
+    return f"**{TASKS[data]}.** One bit (BWN) {one_bit.in_words()}{so}.{without}"
 
 
 def _heading(data: str, cells: pd.DataFrame) -> str:
