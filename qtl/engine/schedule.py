@@ -1,8 +1,8 @@
 """The order of work for a batch of trees: each distinct subtree once, lowest first."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from struct import Struct, pack
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from qtl.engine.steps import Step
 from qtl.graph.ops import Kind, Link
 
 _BATCH_NODES, _CACHED_WORDS = 1024, 2**16
-_ONE_ROW = Struct("2i").pack
 
 
 class Forest(NamedTuple):
@@ -42,7 +41,7 @@ class Flattener(dict[str, bytes]):
         if len(self) > _CACHED_WORDS:
             self.clear()
         rows = self._split(word)
-        written = pack(f"{1 + len(rows)}i", len(rows), *rows) if rows[1:] else _ONE_ROW(1, *rows)
+        written = array("i", (len(rows), *rows)).tobytes()
         if len(word) < 64:
             self[word] = written
         return written
@@ -58,7 +57,7 @@ class Flattener(dict[str, bytes]):
 
 @lru_cache(maxsize=256)
 def _form(words: int, parents: tuple[int, ...]) -> bytes:
-    return pack(f"{2 + len(parents)}i", len(parents), words, *parents)
+    return array("i", (len(parents), words, *parents)).tobytes()
 
 
 def batches(trees: Sequence[Tree], together: int = 1) -> Iterator[slice]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Scorer:
     def __init__(self, contents: Contents) -> None:
         self.contents, self._flatten = contents, Flattener(contents.vocabulary)
         self._idle = defaultdict[tuple[str, ...], list[Pass]](list)
+        self.of_mean = cache(self._of_mean)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Scorer, (self.contents,)
@@ -63,6 +64,13 @@ class Scorer:
     def products(self) -> dict[Op, Panels | Packed]:
         ops = self.contents.header.program.ops()
         return {op: laid_out(self.contents, op) for op in ops if op.name == "project"}
+
+    def _of_mean(self, product: Op) -> Panels:
+        """The product with the mean word vector, as a matrix of one column."""
+        name, first_gate, gates, first, *_ = product.arguments
+        mean = self.contents.tensors["vectors.mean"].astype(np.float32)
+        weights = self.contents.matrices(name)[first_gate:][:gates, :, first:][..., : len(mean)]
+        return Panels.of((weights @ mean)[..., None])
 
     @cached_property
     def table(self) -> tuple[Any, ...]:
@@ -134,9 +142,4 @@ class Pass:
         word_steps = scorer.word_steps if product.op.inputs[0].name == "word" else 0
         yield scorer.products[product.op].step(x, out, word_steps or product.op.arguments[-1])
         if word_steps:
-            (_, first_gate, gates, *_), contents = product.op.arguments, scorer.contents
-            weights = contents.matrices(product.stack)[first_gate:][
-                :gates, :, slice(*product.columns)
-            ]
-            of_mean = weights @ contents.tensors["vectors.mean"].astype(np.float32)
-            yield Panels.of(of_mean[..., None]).step(self._known, out, add=True)
+            yield scorer.of_mean(product.op).step(self._known, out, add=True)
