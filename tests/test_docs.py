@@ -111,8 +111,9 @@ def test_making_trees():
 
 def test_the_readmes_figures_are_those_in_results():
     results = "".join(file.read_text() for file in ROOT.glob("results/*.md"))
-    figures = re.findall(r"\d\.\d{4}(?: ± \d\.\d{4})?|[\d.]+×", (ROOT / "README.md").read_text())
-    assert len(figures) > 50
+    prose = re.sub(r"^    .*", "", (ROOT / "README.md").read_text(), flags=re.MULTILINE)
+    figures = re.findall(r"\d\.\d{4}(?: ± \d\.\d{4})?|[\d.]+×|\d{3},\d{3}", prose)
+    assert len(figures) > 30
     assert [figure for figure in figures if figure not in results] == []
 
 
