@@ -5,7 +5,8 @@ grids:
   - recipe=tuned quant=bwn vectors.bits=1 readout.normalize=true trees=given,balanced
   # Full precision had a search of its own, and wants far more weight decay.
   - recipe=tuned quant=none recipe.lr=0.012 recipe.weight_decay=0.5
-  # The best on dev within 200,000 and within 100,000 bytes.
+  - recipe=distilled quant=bwn vectors.bits=1 vectors.lr=0.005 readout.normalize=true
+  # Within 200,000 and within 100,000 bytes, on word pieces.
   - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
     vectors=pieces vectors.pieces=2600 vectors.lr=0.005 vectors.bits=2 vectors.width=160
   - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
