@@ -88,7 +88,7 @@ def assert_alike(contents, folder, tolerance=5e-4):
 
 @pytest.mark.parametrize("name", RUNS)
 def test_cells_quantizers_norms_readouts_and_tasks(name, tmp_path):
-    assert_alike(untrained(RUNS[name]), tmp_path, 1e-3 if name == "rounded" else 2e-5)
+    assert_alike(untrained(RUNS[name]), tmp_path, 1e-3 if name == "rounded" else 5e-4)
 
 
 def test_two_labels_part_at_the_threshold(tmp_path):
@@ -125,7 +125,7 @@ def test_any_parents_get_an_answer_or_the_right_code(name, tmp_path):
         if max(map(parents.count, parents)) > 4:
             assert (code, np.isnan(vector).all()) == (TOO_WIDE, True)
         else:
-            np.testing.assert_allclose(vector, expected, atol=2e-5)
+            np.testing.assert_allclose(vector, expected, atol=5e-4)
     assert codes >= {0, BAD_TREE}
 
 

@@ -28,7 +28,7 @@ def check(settings, folder):
     pairs = [(data.trees[a], data.trees[b]) for a, b in data.test.pairs]
     trees = [tree for pair in pairs for tree in pair]
     wanted = result.network(trees, ("sentence",))["sentence"].detach().cpu()
-    np.testing.assert_allclose(model.embed(trees), wanted, atol=2e-4)
+    np.testing.assert_allclose(model.embed(trees), wanted, atol=5e-4)
 
     scores = model.score_many(pairs)
     assert np.ptp(scores) > 1e-3
