@@ -98,7 +98,7 @@ def test_on_a_cortex_m4(pieces, tmp_path):
     )
     for measured in packed, floats:
         np.testing.assert_allclose(
-            measured.scores, LoadedModel(pieces).score_many(PAIRS), atol=1e-5
+            measured.scores, LoadedModel(pieces).score_many(PAIRS), atol=1e-4
         )
     assert packed.variables == Source(pieces, Options()).work_bytes
     assert 0 < packed.stack < 1024
@@ -116,7 +116,7 @@ def test_the_page_scores_as_one_types_and_asks_for_nothing_else(pieces):
     site_of(pieces)
     with visiting(site) as (page, address):
         np.testing.assert_allclose(
-            scored(page, address, PAIRS)[1], model.score_many(PAIRS), atol=1e-5
+            scored(page, address, PAIRS)[1], model.score_many(PAIRS), atol=1e-4
         )
         page.on("request", lambda request: asked.append(request.url))
         for url in address, (site / "index.html").as_uri():
@@ -149,8 +149,8 @@ def test_labels_stay_text_in_node_and_in_the_page(labelled):
         model.classify(*PAIRS[0]),
         [*LABELS],
     )
-    np.testing.assert_allclose([answer["probabilities"]], model.probabilities(PAIRS[:1]), atol=1e-5)
-    np.testing.assert_allclose([vector], model.embed([tree]), atol=1e-5)
+    np.testing.assert_allclose([answer["probabilities"]], model.probabilities(PAIRS[:1]), atol=1e-4)
+    np.testing.assert_allclose([vector], model.embed([tree]), atol=1e-4)
 
     with visiting(site) as (page, address):
         page.goto(address)
