@@ -78,7 +78,7 @@ class Schedule:
 
     def __init__(self, nodes: int, stream_bytes: int, sentences: int) -> None:
         """Room for forests up to this size, whose examples have that many sentences."""
-        self.capacity, self.sentences = nodes, sentences
+        self.capacity = nodes
         self.stream = np.empty(stream_bytes // 4, np.int32)
         self.links = np.empty((len(Link), nodes), np.int32)
         self.bounds = np.empty((min(nodes, MAX_WORDS) + 2, len(Kind)), np.int32)  # [level, kind]

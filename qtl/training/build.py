@@ -84,9 +84,9 @@ def _require_effect(settings: "Settings", network: Network) -> None:
         is_float or any(name.removeprefix("cell.") not in settings.quant_for for name in stacks),
         f"quant_for names every matrix of {cell}, so quant would have no effect: leave it out",
     )
-    for name, stack in network.stacks.items():
-        quant, kind = quantizers(settings, network.stacks)[name], type(stack.quants[0]).__name__
-        trains = settings.recipe.matrices == "trained"
+    trains = settings.recipe.matrices == "trained"
+    for name, quant in quantizers(settings, network.stacks).items():
+        stack, kind = network.stacks[name], type(quant).__name__
         require(
             trains or not [*stack.quants.parameters()],
             f"{kind} learns its levels, and never trains under recipe=ptq or recipe=paper. "

@@ -44,7 +44,7 @@ def train(
     dev, test = Evaluation(task, task.data.dev), Evaluation(task, task.data.test)
     with _torch_state(settings):
         network = build(unquantized or settings, task, settings.start()).to(settings.device)
-        table = _read_as_stored(network)
+        table = None if settings.vectors.lr else _read_as_stored(network)
         if trained:
             curves, kept = _take(SavedRun.read(Path(trained)), network, on_epoch)
         else:
@@ -54,7 +54,7 @@ def train(
         if unquantized:
             for name, quant in quantizers(settings, network.stacks).items():
                 network.stacks[name].quantize_with(quant)
-        table = _read_as_stored(network) if settings.vectors.lr else table
+        table = table or _read_as_stored(network)  # learned vectors are final only now
         network.words.freeze()
 
         on_dev = dev.of_network(network)

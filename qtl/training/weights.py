@@ -14,6 +14,7 @@ from torch import Tensor
 
 from qtl.data.dataset import Dataset
 from qtl.data.fingerprint import fingerprint
+from qtl.engine.machine import Floats
 from qtl.errors import require
 from qtl.graph.program import Program
 from qtl.nn.network import Network
@@ -57,6 +58,10 @@ class SavedRun:
         )
         return _read(folder, fingerprint(folder / WEIGHTS), fingerprint(folder / MODEL))
 
+    def vectors(self) -> Floats:
+        """The word vectors' floats if they were learned, and otherwise the model file's."""
+        return self.floats["vectors"] if "vectors" in self.floats else self.model.word_vectors()
+
     def start_for(self, program: Program, data: Dataset) -> dict[str, Tensor]:
         """Its weights, for another run. A head of another shape is left to start afresh."""
         shapes: dict[str, Any] = program.stacks | program.vectors
@@ -80,7 +85,7 @@ class SavedRun:
         theirs = {word: row for row, word in enumerate(self.model.vocabulary.words, start=1)}
         pairs = [(row, theirs[w]) for row, w in enumerate(data.vocabulary.words, 1) if w in theirs]
         here, there = np.array(pairs, int).reshape(-1, 2).T
-        old, new = self.floats.get("vectors", self.model.word_vectors())[there], data.vectors[here]
+        old, new = self.vectors()[there], data.vectors[here]
         require(
             old.shape == new.shape
             and np.vdot(old, new) > 0.2 * np.linalg.norm(old) * np.linalg.norm(new),
@@ -116,10 +121,9 @@ def load_network(folder: str | os.PathLike[str], floats: bool = False) -> Networ
     Its weights are the quantized ones, or with `floats` those that training kept behind them.
     """
     run = SavedRun.read(Path(folder).expanduser())
-    values = {"vectors": run.model.word_vectors()} | run.floats
+    values = run.floats | {"vectors": run.vectors() if floats else run.model.word_vectors()}
     if not floats:
         values |= {name: run.model.matrices(name) for name in run.program.stacks}
-        values["vectors"] = run.model.word_vectors()
     tensors = {name: torch.tensor(each) for name, each in values.items()}
     words = WordTable(tensors["vectors"], FullPrecision(), learns=False)
     plain = dict.fromkeys(run.program.stacks, FullPrecision())
