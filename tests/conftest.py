@@ -5,8 +5,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+
+from qtl.engine import machine, workspace
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,3 +34,15 @@ def pytest_configure(config):
 def away_from_the_users_store(tmp_path, monkeypatch):
     """The default store is in the working directory, so each test gets its own."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def new_memory_is_nan(monkeypatch):
+    """A kernel that reads what none has written then gives a wrong result."""
+
+    def poisoned(*shape):
+        rows = machine.empty(*shape)
+        rows[:2048] = np.nan
+        return rows
+
+    monkeypatch.setattr(workspace, "empty", poisoned)

@@ -74,8 +74,14 @@ def _beside_wordllama(
     def each(call: Callable[..., object], examples: Sequence[tuple[str, ...]]) -> float:
         return seconds_of(lambda: [call(*example) for example in examples]) / len(examples)
 
+    def their_pair() -> float:
+        """Just loaded, as qtl's model is: the tokenizer remembers whole sentences."""
+        similarity = wordllama.load().similarity
+        similarity(*pairs[0])
+        return each(similarity, pairs[1:])
+
     rows: dict[str, list[Callable[[], float]]] = {
-        "One pair": [partial(time_scoring, file, pairs), partial(each, theirs.similarity, pairs)],
+        "One pair": [partial(time_scoring, file, pairs), their_pair],
         "A search": [partial(each, one.search, [*zip(queries)]) for one in (index, stored)],
         "Indexing, a text": [
             lambda: seconds_of(lambda: qtl.load(file).index(texts)) / len(texts),

@@ -22,7 +22,7 @@ from qtl.data.atomic import write_atomically
 from qtl.data.sick import Sick
 from qtl.data.stsb import Stsb
 from qtl.data.trees import tokenize
-from qtl.exporting.c import Options, Source
+from qtl.exporting.c import CModel, Options
 from qtl.exporting.job import export
 from qtl.runtime.format import read
 
@@ -62,7 +62,7 @@ class Report:
 
     def _on_host(self) -> None:
         for model, file in self.files.items():
-            library = Library(Source(read(file), Options()), self.scratch / model)
+            library = Library(CModel(read(file), Options()), self.scratch / model)
             for name, pairs in self.sets.items():
                 self._compare(
                     "C on the host", model, name, pairs, [library.answer(*p)[1] for p in pairs]
@@ -75,7 +75,7 @@ class Report:
         }
         pairs, means = [pair for sample in samples.values() for pair in sample], []
         for label, each in ("Packed", contents), ("Plain float loops", cortex.in_floats(contents)):
-            measured = cortex.on_cortex(write(Source(each, Options()), self.scratch / label), pairs)
+            measured = cortex.on_cortex(write(CModel(each, Options()), self.scratch / label), pairs)
             means.append(measured.instructions.reshape(-1, EMULATED).mean(1))
             sizes = measured.flash, measured.variables + measured.stack, measured.stack
             rows.append((label, *(f"{n:,.0f}" for n in (*sizes, *means[-1].round(-3)))))

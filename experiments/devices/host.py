@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qtl.data.tree import Tree
-from qtl.exporting.c import Source
+from qtl.exporting.c import CModel
 from qtl.exporting.zig import compile_c
 
 STRICT = "-Wall", "-Wextra", "-pedantic", "-Werror"
@@ -19,7 +19,7 @@ class _Tree(ctypes.Structure):
     _fields_ = ("words", ctypes.c_void_p), ("parents", ctypes.c_void_p), ("count", ctypes.c_int)
 
 
-def write(source: Source, folder: Path) -> Path:
+def write(source: CModel, folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     for name, contents in source.files().items():
         (folder / name).write_bytes(contents)
@@ -30,7 +30,7 @@ class Library:
     """Each call gives the C's code and its result, which is NaN after an error."""
 
     def __init__(
-        self, source: Source, folder: Path, file: str = "qtl.c", level: str = "-O2"
+        self, source: CModel, folder: Path, file: str = "qtl.c", level: str = "-O2"
     ) -> None:
         flags = "-std=c99", *STRICT, level, "-fno-sanitize=all", "-s", "-shared", "-nostdlib"
         compile_c(write(source, folder), *flags, str(file), "-I.", "-o", "library.so")

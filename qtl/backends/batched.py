@@ -7,7 +7,7 @@ from torch import Tensor
 
 from qtl.backends.encoded import Inputs
 from qtl.engine.schedule import Schedule
-from qtl.graph.ops import TO_NODE, TO_SENTENCE, Kind, Link, Op, Route, in_order, route
+from qtl.graph.ops import TO_NODE, TO_SENTENCE, Kind, Link, Op, Route, in_order, route, span
 from qtl.graph.program import Ops, Program
 
 Vectors = Mapping[str, Tensor]
@@ -98,9 +98,8 @@ class _Walk:
                 return self.inputs.mask
             case "state", (_, number, _):
                 return self.states[self.links[TO_NODE[op.kind], rows], number]
-            case "project", (name, first_gate, gates, first, _, _):
-                x, matrices = self.values[op.inputs[0]], self.matrices[name][first_gate:][:gates]
-                return x @ matrices.flatten(0, 1)[:, first : first + x.shape[1]].T
+            case "project", (name, *_):
+                return self.values[op.inputs[0]] @ self.matrices[name][span(op)].flatten(0, 1).T
             case "sum", _:
                 each = self._take(op.inputs[0], Kind.EDGE)
                 parents = self.links[Link.PARENT, self._rows(Kind.EDGE)] - rows.start

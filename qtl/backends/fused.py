@@ -9,7 +9,7 @@ from torch import Tensor
 
 from qtl.backends.encoded import Encoded, Inputs
 from qtl.backends.panels import NormedPanels, Panels
-from qtl.engine.machine import Floats, zeros
+from qtl.engine.machine import Floats, Ints, empty
 from qtl.engine.phases import Phases, results_of
 from qtl.engine.schedule import Schedule
 from qtl.engine.workspace import Workspace
@@ -45,8 +45,8 @@ class Fused:
 
     def forward(self, wanted: _Wanted, trees: Schedule, inputs: Inputs) -> "_Pass":
         done = self.idle[wanted].pop() if self.idle[wanted] else None
-        if done is None or done.space.links.shape[1] < trees.capacity:
-            done = _Pass(self.program, 5 * trees.capacity // 4, wanted)
+        if done is None or (trees.counts > done.space.room).any():
+            done = _Pass(self.program, 3 * trees.counts // 2 + 128, wanted)
         done.forward(trees, inputs)
         return done
 
@@ -78,13 +78,13 @@ class _Function(torch.autograd.Function):
 class _Pass:
     """The memory and the steps for one batch at a time."""
 
-    def __init__(self, program: Program, nodes: int, wanted: _Wanted) -> None:
+    def __init__(self, program: Program, room: Ints, wanted: _Wanted) -> None:
         phases = Phases(
             program, results_of(program, wanted.outputs), "word" * wanted.word_gradients
         )
-        links = zeros(len(Link), nodes, dtype=np.int32)
-        bounds = zeros(nodes + 2, len(Kind), dtype=np.int32)
-        self.space = space = Workspace(phases, links, bounds, wanted.gradients)
+        links = empty(len(Link), room.max(), dtype=np.int32)
+        bounds = empty(room.max() + 2, len(Kind), dtype=np.int32)
+        self.space = space = Workspace(phases, links, bounds, room, wanted.gradients)
         self.stacks = {
             name: (NormedPanels if name in program.columns else Panels)(name, space)
             for name in dict.fromkeys(product.stack for product in phases.products)
@@ -99,7 +99,8 @@ class _Pass:
             )
 
     def forward(self, trees: Schedule, inputs: Inputs) -> None:
-        self.space.links[:, : trees.capacity] = trees.links
+        most = trees.counts.max()
+        self.space.links[:, :most] = trees.links[:, :most]
         self.space.bounds[: trees.levels + 1] = trees.bounds[: trees.levels + 1]
         for name, rows in ("word", inputs.words), ("mask", inputs.mask):
             if name in self.values:

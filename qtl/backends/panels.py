@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from qtl.backends.encoded import Encoded
-from qtl.engine.machine import PANEL, Floats, padded, zeros
+from qtl.engine.machine import PANEL, Floats, empty, padded, zeros
 from qtl.engine.phases import Phases, Product
 from qtl.engine.schedule import Schedule
 from qtl.engine.steps import Step
@@ -83,7 +83,8 @@ class Panels:
             if product not in self._gradients:
                 x, d = self._space.slot(product.x), self._space.gradients[product.out]
                 out = gradient.numpy()[..., span.first : span.last]
-                arguments = x, d[:, : self._height], _panels(*x.shape), int(not self._tiled)
+                scratch = empty(-(-x.shape[1] // PANEL), len(x), PANEL)
+                arguments = x, d[:, : self._height], scratch, int(not self._tiled)
                 self._gradients[product] = Step("matmul:weight_gradient", out, *arguments)
             if (rows := trees.rows(product.kind)).start < rows.stop:
                 self._gradients[product].move(gradient.data_ptr() + 4 * span.first)
@@ -102,8 +103,8 @@ class NormedPanels(Panels):
         phases = Phases(program, {"normed": [(Kind.COLUMN, program.columns[name])]}, "column")
         bounds = np.zeros((2, len(Kind)), np.int32)
         bounds[1, [Kind.CONSTANT, Kind.COLUMN]] = 1, columns
-        links = np.empty((len(Link), padded(columns)), np.int32)
-        self._norm = norm = Workspace(phases, links, bounds, bool(space.gradients))
+        links, room = np.empty((len(Link), 0), np.int32), np.full_like(bounds[1], padded(columns))
+        self._norm = norm = Workspace(phases, links, bounds, room, bool(space.gradients))
         self._vectors = [vector for vector in phases.named if vector in program.vectors]
         bare, normed = phases.named["column"], phases.named["normed"]
 
@@ -118,10 +119,8 @@ class NormedPanels(Panels):
             if space.gradients and product.x.buffer.learns
         }
         if space.gradients:
-            self._d, self._rows = (
-                _Span(self.shape, 0, columns),
-                zeros(self._height, padded(columns, PANEL)),
-            )
+            self._d = _Span(self.shape, 0, columns)
+            self._rows = zeros(self._height, padded(columns, PANEL))
             d_normed, d_bare = (_as_panels(norm.gradients[buffer]) for buffer in (normed, bare))
             self._d_to_columns = Step("panels:transpose", self._d.backward, d_normed)
             self._d_to_rows = Step("panels:transpose", d_bare, _as_panels(self._rows))

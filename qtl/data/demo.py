@@ -20,7 +20,7 @@ import numpy as np
 from qtl.data.pairs import PairsFile
 from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
-from qtl.errors import require
+from qtl.errors import require, require_choice, require_whole
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ class Example(NamedTuple):
     target: float | str
 
 
-class Task(NamedTuple):
+class Exercise(NamedTuple):
     draw: Callable[[Random], Example]
     labels: tuple[str, ...] = ()
     label_nodes: Callable[[Tree], tuple[int, ...]] | None = None
@@ -95,10 +95,9 @@ class Demo(Source):
 
     def __post_init__(self) -> None:
         for key in ("train_pairs", "dev_pairs", "test_pairs"):
-            pairs = getattr(self, key)
-            require(2 <= pairs <= MAX_PAIRS, f"data.{key} must be 2 to {MAX_PAIRS:,}, not {pairs}")
-        require(1 <= self.width <= 4096, f"data.width must be 1 to 4,096, not {self.width}")
-        require(self.task in TASKS, f"data.task must be one of {', '.join(TASKS)}, not {self.task}")
+            require_whole(f"data.{key}", getattr(self, key), 2, MAX_PAIRS)
+        require_whole("data.width", self.width, 1, 4096)
+        require_choice("data.task", self.task, (*TASKS,))
         task = TASKS[self.task]
         require(
             sum(self._sizes) <= task.most,
@@ -201,10 +200,10 @@ def _node_sentiments(tree: Tree) -> tuple[int, ...]:
 
 
 TASKS = {
-    "relatedness": Task(_scored_pair),
-    "duplicates": Task(_duplicate_pair, ("different", "duplicate")),
-    "entailment": Task(_entailment_pair, ("contradiction", "entailment", "neutral")),
-    "sentiment": Task(_sentiment_sentence, SENTIMENTS, _node_sentiments, most=MAX_PAIRS),
+    "relatedness": Exercise(_scored_pair),
+    "duplicates": Exercise(_duplicate_pair, ("different", "duplicate")),
+    "entailment": Exercise(_entailment_pair, ("contradiction", "entailment", "neutral")),
+    "sentiment": Exercise(_sentiment_sentence, SENTIMENTS, _node_sentiments, most=MAX_PAIRS),
 }
 
 

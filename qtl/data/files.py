@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from qtl.data.pairs import PairsFile, read_examples
-from qtl.data.reading.dialect import Decimal, Dialect, Task, Wanted
+from qtl.data.reading.dialect import Decimal, Dialect, TargetKind, Wanted
 from qtl.data.source import BUILT_IN_NAMES, SPLITS, Corpus, GivenTrees, Source
 from qtl.data.splits import make_splits
 from qtl.data.table import number
@@ -31,7 +31,7 @@ class Files(Source):
     columns: tuple[str | int, ...] | None = None
     range: tuple[float, float] | None = None
     parses: tuple[Path, ...] = ()
-    task: Task | None = None
+    task: TargetKind | None = None
     skip_unscored: bool = False
     header: bool | int | None = None
     encoding: str | None = None

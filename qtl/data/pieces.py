@@ -29,13 +29,9 @@ class Splitter:
             piece[:2]: min(len(piece), MAX_PIECE_BYTES) for piece in sorted(self.rows, key=len)
         }
 
-    def split(self, word: str) -> tuple[int, ...]:
-        """The pieces of `WORD_START` and the word in lower case."""
-        return self.match(WORD_START + lower(word))
-
     def match(self, text: str) -> tuple[int, ...]:
         """Take the longest entry that starts the text, and so on. A byte without one gives 0."""
-        encoded, find = text.encode(errors="surrogatepass"), self.rows.get
+        encoded, find = text.encode("utf-8", "surrogatepass"), self.rows.get
         if len(encoded) <= MAX_PIECE_BYTES and (row := find(encoded, 0)):  # as most words are
             return (row,)
         rows, start = [], 0

@@ -1,13 +1,14 @@
 """SICK (Marelli et al. 2014), with reference parses and the GloVe 840B vectors of its words."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from qtl.data.download import GITHUB, Download, read_lines
 from qtl.data.pairs import PairsFile, read_examples
-from qtl.data.reading.dialect import Dialect, Task, Wanted
+from qtl.data.reading.dialect import Dialect, TargetKind, Wanted
 from qtl.data.source import Corpus, GivenTrees, Source, WordVectors
 from qtl.data.tree import Shape, Tree
 
@@ -69,7 +70,8 @@ class SickEntailment(Sick):
         return Corpus.labelled(splits, ("CONTRADICTION", "ENTAILMENT", "NEUTRAL"))
 
 
-def _splits(folder: Path, task: Task = "scores") -> dict[str, PairsFile]:
+@lru_cache(maxsize=2)
+def _splits(folder: Path, task: TargetKind = "scores") -> dict[str, PairsFile]:
     return {
         split: read_examples(folder / name, Dialect(), Wanted(2, task))
         for split, name in ORIGINALS.items()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import ClassVar
 
-from qtl.data.pieces import Splitter
+from qtl.data.pieces import WORD_START, Splitter, lower
 from qtl.errors import require
 
 UNKNOWN = 0
@@ -39,10 +39,10 @@ class PieceVocabulary(Vocabulary):
 
     def __init__(self, words: Iterable[str]) -> None:
         self.words = tuple(words)
-        self._splitter = Splitter(self.words)
+        self._match = Splitter(self.words).match
 
     def split(self, word: str) -> tuple[int, ...]:
-        return self._splitter.split(word)
+        return self._match(WORD_START + lower(word))
 
     def unknown(self, words: Iterable[str]) -> list[str]:
         return []

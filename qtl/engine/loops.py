@@ -115,9 +115,8 @@ class _Printer:
         if op.name == "constant":
             return Lanes(self.builder, op.arguments[0])
         if op.name == "ramp":
-            return Lanes(self.builder, self.builder.sitofp(self._places(), FLOATS)) / max(
-                1, op.width - 1
-            )
+            places = Lanes(self.builder, self.builder.sitofp(self._places(), FLOATS))
+            return places / max(1, op.width - 1)
         first, *others = (self.values[each] for each in value.inputs())
         return first if op.name in TO_SENTENCE else getattr(first, op.name)(*others)
 
@@ -135,9 +134,8 @@ class _Printer:
     @contextmanager
     def _units(self) -> Iterator[None]:
         with self._count(I64(0), I64(self.loop.width), LANES) as self.unit:
-            self._inside = self.builder.icmp_signed(
-                "<", self._places(), INTS([self.loop.width] * LANES)
-            )
+            width = INTS([self.loop.width] * LANES)
+            self._inside = self.builder.icmp_signed("<", self._places(), width)
             for value in self.loop.body:
                 if value.op.width > 1:
                     self.values[value] = self._compute(value)
@@ -154,9 +152,8 @@ class _Printer:
         following = builder.add(counter, I64(step))
         counter.add_incoming(start, before)
         counter.add_incoming(following, builder.block)
-        builder.cbranch(
-            builder.icmp_signed("<", following, stop), top, end := builder.append_basic_block()
-        )
+        end = builder.append_basic_block()
+        builder.cbranch(builder.icmp_signed("<", following, stop), top, end)
         builder.position_at_end(end)
 
     def _written(self, write: Any, gradient: bool = False) -> Any:
@@ -164,19 +161,15 @@ class _Printer:
 
     def _row(self, slot: Slot, path: Route, gradient: bool = False) -> Any:
         buffer, buffers = slot.buffer, self.phases.buffers
-        base = self._address(
-            len(Link) + gradient * len(buffers) + buffers.index(buffer), FLOATS.element
-        )
+        place = len(Link) + gradient * len(buffers) + buffers.index(buffer)
         row = I64(0) if buffer.kind is Kind.CONSTANT else self._index(path)
         start = self.builder.mul(row, I64(stride(buffer)))
-        return self.builder.gep(
-            base, [self.builder.add(start, I64(slot.gate * padded(buffer.width)))]
-        )
+        start = self.builder.add(start, I64(slot.gate * padded(buffer.width)))
+        return self.builder.gep(self._address(place, FLOATS.element), [start])
 
     def _load_address(self, place: int, of: Any) -> Any:
-        return self.entry.inttoptr(
-            self.entry.load(self.entry.gep(self.table, [I64(place)])), of.as_pointer()
-        )
+        address = self.entry.load(self.entry.gep(self.table, [I64(place)]))
+        return self.entry.inttoptr(address, of.as_pointer())
 
     def _follow(self, path: Route) -> Any:
         if not path:
@@ -202,9 +195,8 @@ class _Printer:
     def _masked(self, lanes: Lanes, otherwise: float) -> Lanes:
         if self.loop.width % LANES == 0:
             return lanes
-        return lanes.like(
-            self.builder.select(self._inside, lanes.value, lanes.like(otherwise).value)
-        )
+        outside = lanes.like(otherwise).value
+        return lanes.like(self.builder.select(self._inside, lanes.value, outside))
 
     def _repeat(self, pointer: Any) -> Lanes:
         return Lanes(self.builder, self._spread(self.builder.load(pointer), FLOATS))

@@ -1,5 +1,6 @@
 """This processor: the length of its vectors, and LLVM's code for it."""
 
+import math
 import os
 from collections.abc import Callable
 from functools import cache
@@ -32,11 +33,16 @@ def padded(size: int, multiple: int = LANES) -> int:
     return -(-size // multiple) * multiple
 
 
-def zeros(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
+def empty(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
     """An array that starts on a cache line. A vector may be read past its end."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 128, np.uint8)
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 128, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % 64)
+
+
+def zeros(*shape: int, dtype: type = np.float32) -> NDArray[Any]:
+    array = empty(*shape, dtype=dtype)
+    array.fill(0)
+    return array
 
 
 def target() -> Any:

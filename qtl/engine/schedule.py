@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,8 @@ from qtl.engine.machine import Ints
 from qtl.engine.steps import Step
 from qtl.graph.ops import Kind, Link
 
-_BATCH_NODES, _CACHED_WORDS = 1024, 2**16
+_CACHED_WORDS = 2**16
+_ONE_ROW = Struct("ii").pack
 
 
 class Forest(NamedTuple):
@@ -41,7 +43,7 @@ class Flattener(dict[str, bytes]):
         if len(self) > _CACHED_WORDS:
             self.clear()
         rows = self._split(word)
-        written = array("i", (len(rows), *rows)).tobytes()
+        written = _ONE_ROW(1, *rows) if len(rows) == 1 else array("i", (len(rows), *rows)).tobytes()
         if len(word) < 64:
             self[word] = written
         return written
@@ -60,12 +62,12 @@ def _form(words: int, parents: tuple[int, ...]) -> bytes:
     return array("i", (len(parents), words, *parents)).tobytes()
 
 
-def batches(trees: Sequence[Tree], together: int = 1) -> Iterator[slice]:
-    """Runs of trees that are small enough to score at once, each a multiple of `together` long."""
+def batches(trees: Sequence[Tree], together: int = 1, size: int = 1024) -> Iterator[slice]:
+    """Runs of trees with about `size` nodes, each a multiple of `together` long."""
     start = nodes = 0
     for stop, tree in enumerate(trees, start=1):
         nodes += len(tree.parents)
-        if (nodes >= _BATCH_NODES and stop % together == 0) or stop == len(trees):
+        if (nodes >= size and stop % together == 0) or stop == len(trees):
             yield slice(start, stop)
             start, nodes = stop, 0
 
@@ -113,6 +115,11 @@ class Schedule:
     @property
     def levels(self) -> int:
         return self.summary.item(0)
+
+    @property
+    def counts(self) -> Ints:
+        """The rows of each kind."""
+        return np.asarray(self.bounds[self.levels])
 
     def rows(self, kind: Kind) -> slice:
         return slice(self.bounds.item(0, kind), self.bounds.item(self.levels, kind))

@@ -32,9 +32,8 @@ class Step:
             else:
                 words.append(each)
                 types += "_"
-        self.function = compiled(f"{name} {types}", lambda: _compile(name, arguments)).address(
-            "step"
-        )
+        library = compiled(f"{name} {types}", lambda: _compile(name, arguments))
+        self.function = library.address("step")
         self._call = _FUNCTION(self.function)
         self._kept = arguments, array("q", words)
         self.arguments = self._kept[1].buffer_info()[0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qtl.engine.loops import compile_loops, stride
-from qtl.engine.machine import Floats, Ints, padded, zeros
+from qtl.engine.machine import Floats, Ints, empty, padded
 from qtl.engine.phases import Buffer, Loop, Phases, Product, Slot
 from qtl.engine.steps import Step
 from qtl.graph.ops import Kind
@@ -17,6 +17,7 @@ Multiply = Callable[[Product], Iterable[Step]]
 class _Fused(NamedTuple):
     function: int
     arguments: int
+    space: "Workspace"
 
 
 class Walk:
@@ -24,7 +25,7 @@ class Walk:
 
     def __init__(self, steps: list[tuple[Kind, Step | _Fused]], bounds: Ints, down: bool) -> None:
         table = [(step.function, step.arguments, kind) for kind, step in steps]
-        self._steps = steps
+        self._steps = steps  # which keep alive what the table points to
         self._walk = Step("walk:walk", np.array(table, np.int64).reshape(-1, 3), bounds, int(down))
 
     def __call__(self, levels: int) -> None:
@@ -32,10 +33,12 @@ class Walk:
 
 
 class Workspace:
-    """Each buffer has room for as many rows as a link. Memory that is never touched costs none."""
+    """`room` is the most rows of each kind that a batch may have."""
 
-    def __init__(self, phases: Phases, links: Ints, bounds: Ints, gradients: bool) -> None:
-        self.phases, self.links, self.bounds = phases, links, bounds
+    def __init__(
+        self, phases: Phases, links: Ints, bounds: Ints, room: Ints, gradients: bool
+    ) -> None:
+        self.phases, self.links, self.bounds, self.room = phases, links, bounds, room
         self._loops, self.sole = compile_loops(phases, gradients), phases.sole_readers()
         self.values = {buffer: self._rows(buffer) for buffer in phases.buffers}
         self.gradients = {
@@ -89,8 +92,10 @@ class Workspace:
         return Walk(steps, self.bounds, down=True)
 
     def _rows(self, buffer: Buffer) -> Floats:
-        return zeros(1 if buffer.kind is Kind.CONSTANT else self.links.shape[1], stride(buffer))
+        return empty(
+            1 if buffer.kind is Kind.CONSTANT else self.room.item(buffer.kind), stride(buffer)
+        )
 
     def _fused(self, direction: str, loop: Loop) -> _Fused:
         function = self._loops.address(f"{direction}{self.phases.loops.index(loop)}")
-        return _Fused(function, self._addresses.ctypes.data)
+        return _Fused(function, self._addresses.ctypes.data, self)

@@ -62,7 +62,7 @@ class Field(NamedTuple):
     remark: str
 
 
-class Source:
+class CModel:
     def __init__(self, contents: Contents, options: Options) -> None:
         header, program = contents.header, contents.header.program
         self.header, self.options, self.arrays = header, options, Arrays(options.name)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from qtl.data.atomic import write_atomically
 from qtl.errors import require
-from qtl.exporting.c import MARK, Options, Source
+from qtl.exporting.c import MARK, CModel, Options
 from qtl.exporting.web import site
 from qtl.runtime.format import read
 
@@ -13,7 +13,7 @@ TARGETS = "c", "web"
 
 def export(model: Path, target: str, folder: Path, options: Options) -> str:
     """Write the files, and say what they need."""
-    source = Source(read(model), options)
+    source = CModel(read(model), options)
     files = site(source) if target == "web" else source.files()
     for path in (folder / name for name in files):
         require(

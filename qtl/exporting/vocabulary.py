@@ -4,7 +4,7 @@ import numpy as np
 
 from qtl.data.pieces import MAX_PIECE_BYTES, Splitter
 from qtl.exporting.arrays import Arrays
-from qtl.runtime.bits import from_terms
+from qtl.runtime.bits import even_levels
 from qtl.runtime.contents import Contents
 
 BLOCK = 16  # entries between two that are spelled in full
@@ -37,10 +37,7 @@ def add_vocabulary(contents: Contents, arrays: Arrays, longest_word: int) -> dic
         arrays.add("vectors", tensors["vectors.values"][order], np.float32)
     else:
         bits, scales = tensors["vectors.codes"].shape[1], tensors["vectors.scales"][order]
-        terms = np.array([0, *1 << np.arange(bits)], np.uint8)
-        arrays.add(
-            "vector_levels", from_terms(terms, tensors["vectors.factors"], 2**bits), np.float32
-        )
+        arrays.add("vector_levels", even_levels(tensors["vectors.factors"]), np.float32)
         arrays.add("vector_mean", tensors["vectors.mean"], np.float32)
         arrays.add("vector_scales", scales.astype(np.float16).view(np.uint16), np.uint16)
         arrays.add("vector_codes", tensors["vectors.codes"][order], np.uint8)

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from qtl.errors import require
-from qtl.exporting.c import MARK, Source
+from qtl.exporting.c import MARK, CModel
 from qtl.exporting.zig import compile_c
 
 _FLAGS = (
@@ -13,7 +13,7 @@ _FLAGS = (
 )
 
 
-def site(source: Source) -> dict[str, bytes]:
+def site(source: CModel) -> dict[str, bytes]:
     require(
         source.text_trees,
         f"the model's trees are {source.header.trees['kind']}, which a page cannot make from text. "

@@ -8,7 +8,6 @@ import numpy as np
 
 from qtl.exporting.arrays import Arrays
 from qtl.runtime.contents import Contents
-from qtl.runtime.products import MAX_PLANES
 
 BLOCK = 32  # columns that are looked up together
 
@@ -39,10 +38,10 @@ class Weights:
 
     def matrix(self, stack: str, first: int, width: int) -> Matrix:
         if (key := (stack, first, width)) not in self.matrices:
-            terms, name = self._contents.tensors.get(f"{stack}.terms"), self.names[stack]
+            name = self.names[stack]
             if width < self._contents.header.program.stacks[stack].columns:
                 name += f"__{first}_to_{first + width}"
-            lay_out = self._plain if terms is None or len(terms) > 1 + MAX_PLANES else self._packed
+            lay_out = self._packed if self._contents.is_packed(stack) else self._plain
             self.matrices[key] = lay_out(name, stack, first, first + width)
         return self.matrices[key]
 
@@ -57,9 +56,7 @@ class Weights:
 
     def _packed(self, name: str, stack: str, first: int, last: int) -> Matrix:
         contents, group, add = self._contents, self._contents.group(stack), self._arrays.add
-        terms, factors, scales = (
-            contents.tensors[f"{stack}.{part}"] for part in ("terms", "factors", "scales")
-        )
+        terms, factors, scales = contents.terms(stack)
         gates, rows, columns = contents.header.program.stacks[stack]
         offsets = np.zeros_like(factors)
         if len(scales) == 1 < len(terms):  # term 0, whose bits are all set, then needs no plane
@@ -71,7 +68,6 @@ class Weights:
         bits = np.zeros((len(blocks), len(masks), gates * rows, BLOCK), bool)
         for block, (start, stop) in zip(bits, blocks, strict=True):
             block[..., : stop - start] = codes[:, start:stop] & masks == masks
-        scales = np.broadcast_to(scales, (len(scales), gates, rows, scales.shape[-1]))
         by_segment = np.moveaxis(scales[..., np.array(cuts[:-1]) // group], -1, 0)
         fields = (
             gates * rows, len(cuts) - 1, len(masks), len(scales),

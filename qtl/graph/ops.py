@@ -140,6 +140,12 @@ def _typed(name: str, inputs: tuple[Op, ...], arguments: tuple[Any, ...]) -> tup
     raise QtlError(f"{name!r:.40} of {len(inputs)} values and {arguments!r:.80} is no operation")
 
 
+def span(product: Op) -> tuple[slice, slice, slice]:
+    """The gates, rows and columns of its stack that a `project` reads."""
+    _, gate, gates, column, rows, _ = product.arguments
+    return slice(gate, gate + gates), slice(rows), slice(column, column + product.inputs[0].width)
+
+
 def reaches(kind: Kind, other: Kind) -> bool:
     """Whether each row of one kind has one row of the other."""
     return other in (kind, Kind.CONSTANT) or (kind, other) in ROUTES

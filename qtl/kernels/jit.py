@@ -66,10 +66,8 @@ def object_code(name: str, arguments: tuple[Any, ...]) -> bytes:
 
     module, places = ir.Module(), count()
     kind = convention.get_function_type(description.restype, description.argtypes)
-    step, function = (
-        ir.Function(module, STEP, "step"),
-        ir.Function(module, kind, description.mangled_name),
-    )
+    step = ir.Function(module, STEP, "step")
+    function = ir.Function(module, kind, description.mangled_name)
     builder, (start, stop, table) = ir.IRBuilder(step.append_basic_block()), step.args
     unused = [builder.bitcast(builder.alloca(I64), each) for each in kind.args[:2]]  # result, error
     fields = [

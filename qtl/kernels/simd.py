@@ -148,8 +148,9 @@ def total(call: Call) -> Any:
 
 @instruction(lambda vector: types.float32)
 def largest(call: Call) -> Any:
-    """`largest(vector)`: the largest of its lanes."""
-    return call.llvm(f"vector.reduce.fmax.v{LANES}f32", call.result, call.values[0])
+    """`largest(vector)`: the largest of its lanes, none of which may be a NaN."""
+    name = f"vector.reduce.fmax.v{LANES}f32"
+    return call.llvm(name, call.result, call.values[0], fastmath=["nnan"])
 
 
 @instruction(lambda vector: VectorType(types.int32, LANES))

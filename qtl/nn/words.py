@@ -39,10 +39,8 @@ class WordTable(nn.Module):
         if self.weight is not None:
             distinct, rows = torch.unique(rows, return_inverse=True)
             w = embedding(distinct, self.weight, sparse=True)[None] - self.mean
-            quantized, surrogate = (
-                Code(*self.quant.encode(w.detach())).values(),
-                self.quant.surrogate(w),
-            )
+            quantized = Code(*self.quant.encode(w.detach())).values()
+            surrogate = self.quant.surrogate(w)
             table = quantized + (surrogate - surrogate.detach()) + self.mean
             table = table[0] * (distinct != UNKNOWN)[:, None]
         if len(rows) == len(offsets):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from qtl.data.reading.dialect import Task
+from qtl.data.reading.dialect import TargetKind
 from qtl.data.reading.examples import ExampleFile
 from qtl.data.reading.targets import MISSING_LABELS, label_of, missing
 from qtl.data.table import Row, as_text
@@ -20,7 +20,7 @@ Examples = Sequence[tuple[Tree, ...]]
 class Answers(ABC):
     """Keeps running totals, and no row."""
 
-    task: ClassVar[Task]
+    task: ClassVar[TargetKind]
     columns: tuple[str, ...]
 
     def __init__(self, model: LoadedModel) -> None:

@@ -14,10 +14,8 @@ def pack(codes: Bytes, bits: int) -> Bytes:
 
 def unpack(planes: Bytes, columns: int) -> Bytes:
     bits = np.unpackbits(planes, axis=-1, count=columns, bitorder="little")
-    codes: Bytes = np.bitwise_or.reduce(
-        bits << np.arange(bits.shape[-2], dtype=np.uint8)[:, None], -2
-    )
-    return codes
+    places = np.arange(bits.shape[-2], dtype=np.uint8)[:, None]
+    return np.asarray(np.bitwise_or.reduce(bits << places, -2))
 
 
 def to_terms(levels: Floats) -> tuple[Bytes, Floats]:
@@ -47,6 +45,12 @@ def from_terms(terms: Bytes, scales: NDArray[np.floating], count: int) -> NDArra
     """The first `count` levels that these terms stand for, [..., count]."""
     applies = np.arange(count) & terms[:, None] == terms[:, None]
     return np.tensordot(scales.astype(np.float64), applies, axes=(0, 0))
+
+
+def even_levels(factors: Floats) -> Floats:
+    """The level of each code, from term 0 and a term for each bit."""
+    terms = np.array([0, *1 << np.arange(len(factors) - 1)], np.uint8)
+    return from_terms(terms, factors, 2 * int(terms[-1])).astype(np.float32)
 
 
 def shared_pattern(levels: Floats) -> tuple[Floats, Floats] | None:

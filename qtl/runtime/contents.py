@@ -15,12 +15,13 @@ from qtl.engine.phases import Phases, results_of
 from qtl.errors import require
 from qtl.graph.ops import Kind
 from qtl.graph.program import Program
-from qtl.runtime.bits import from_terms, unpack
+from qtl.runtime.bits import even_levels, unpack
 
 Tensors = dict[str, NDArray[Any]]
 
 BETWEEN_WORDS = b"\xff"  # never part of UTF-8
 _MAX_WORD_BYTES = 256  # on average
+_MAX_PLANES = 8  # each is a pass over the bits, and only uneven levels need more
 _FLOATS = "float32", "float16"
 
 
@@ -95,24 +96,28 @@ class Contents:
     def codes(self, stack: str) -> Bytes:
         return unpack(self.tensors[f"{stack}.codes"], self.header.program.stacks[stack].columns)
 
-    def scales(self, stack: str) -> Floats:
-        """[terms, gates, rows, groups]"""
-        (gates, rows, _), scales = (
-            self.header.program.stacks[stack],
-            self.tensors[f"{stack}.scales"],
-        )
-        scales = self.tensors[f"{stack}.factors"][:, None, None, None] * scales
-        return np.broadcast_to(scales, (len(scales), gates, rows, scales.shape[-1]))
+    def is_packed(self, stack: str) -> bool:
+        """Whether products with it work on the bits, and not on floats."""
+        return 0 < len(self.tensors.get(f"{stack}.terms", ())) <= 1 + _MAX_PLANES
 
     def matrices(self, stack: str) -> Floats:
         """The quantized weights, [gates, rows, columns]."""
         if f"{stack}.values" in self.tensors:
             return self.tensors[f"{stack}.values"].astype(np.float32)
-        codes, scales = self.codes(stack), self.scales(stack)
+        codes, (terms, factors, scales) = self.codes(stack), self.terms(stack)
         groups, weights = np.arange(codes.shape[-1]) // self.group(stack), np.zeros(codes.shape)
-        for term, scale in zip(self.tensors[f"{stack}.terms"], scales, strict=True):
+        for term, scale in zip(terms, factors[:, None, None, None] * scales, strict=True):
             weights += (codes & term == term) * scale[..., groups]
         return weights.astype(np.float32)
+
+    def terms(self, stack: str) -> tuple[Bytes, Floats, Floats]:
+        """The terms, their factors, and the scales: [terms or 1, gates, rows, groups]."""
+        terms, factors, scales = (
+            self.tensors[f"{stack}.{part}"] for part in ("terms", "factors", "scales")
+        )
+        gates, rows, _ = self.header.program.stacks[stack]
+        shape = len(scales), gates, rows, scales.shape[-1]
+        return terms, factors, np.broadcast_to(scales.astype(np.float32), shape)
 
     def word_vectors(self) -> Floats:
         """[rows, width]"""
@@ -150,10 +155,8 @@ class Contents:
             if f"{name}.values" in unseen:
                 tensor(f"{name}.values", _FLOATS, gates, rows, columns)
                 continue
-            top = (
-                2
-                ** tensor(f"{name}.codes", ("uint8",), gates, rows, bits, -(-columns // 8)).shape[2]
-            )
+            codes = tensor(f"{name}.codes", ("uint8",), gates, rows, bits, -(-columns // 8))
+            top = 2 ** codes.shape[2]
             terms = tensor(f"{name}.terms", ("uint8",), range(1, 257)).tolist()
             require(
                 terms[0] == 0 and terms == sorted(set(terms)) and terms[-1] < top,
@@ -168,12 +171,9 @@ class Contents:
 def word_vectors(tensors: Tensors) -> Floats:
     if "vectors.values" in tensors:
         return tensors["vectors.values"]
-    factors, mean = tensors["vectors.factors"], tensors["vectors.mean"]
-    terms = np.array([0, *1 << np.arange(len(factors) - 1)], np.uint8)
-    levels = from_terms(terms, factors, 2 * int(terms[-1])).astype(np.float32)
-    values: Floats = (
-        levels[unpack(tensors["vectors.codes"], len(mean))] * tensors["vectors.scales"][:, None]
-    )
+    levels, mean = even_levels(tensors["vectors.factors"]), tensors["vectors.mean"]
+    values: Floats = levels[unpack(tensors["vectors.codes"], len(mean))]
+    values *= tensors["vectors.scales"][:, None]
     values[1:] += mean
     return values
 

@@ -42,12 +42,8 @@ class LoadedModel:
     ) -> None:
         self.contents, header = contents, contents.header
         self.shape, self.sentences = header.program.shape, header.program.sentences
-        self.score_range, self.labels, self.threshold = (
-            header.score_range,
-            header.labels,
-            header.threshold,
-        )
-        self.trees_origin = header.trees
+        self.labels, self.threshold = header.labels, header.threshold
+        self.score_range, self.trees_origin = header.score_range, header.trees
         self._chosen = maker_for(trees) if isinstance(trees, str) else trees
         self._unknown, self._default = UnknownWords(contents.vocabulary), check_policy(unknown)
         self._scorer, self._answer = Scorer(contents), (header.answer,)
@@ -160,14 +156,17 @@ class LoadedModel:
         return self._default if unknown is None else check_policy(unknown)
 
     def _trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        trees: list[Any] = list(sentences)
-        if texts := [place for place, text in enumerate(trees) if isinstance(text, str)]:
+        trees: list[Any] = [*sentences]
+        if texts := [text for text in trees if isinstance(text, str)]:
             try:
-                parsed = self._maker.parse([trees[place] for place in texts], self.shape)
+                parsed = self._maker.parse(texts, self.shape)
             except TextError as error:
-                raise TextError(str(error), texts[error.index]) from None
-            for place, tree in zip(texts, parsed, strict=True):
-                trees[place] = tree
+                places = [place for place, text in enumerate(trees) if isinstance(text, str)]
+                raise TextError(str(error), places[error.index]) from None
+            if len(parsed) < len(trees):  # the others came as trees
+                made = iter(parsed)
+                parsed = [next(made) if isinstance(each, str) else each for each in trees]
+            trees = parsed
         for place, tree in enumerate(trees):
             if not isinstance(tree, Tree):
                 raise TextError(f"a sentence is a text or a qtl.Tree, not {tree!r:.60}", place)

@@ -6,26 +6,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from qtl.engine.machine import BLOCK, LANES, PANEL, Bytes, Floats, Ints, padded, zeros
+from qtl.engine.machine import BLOCK, LANES, PANEL, Bytes, Floats, Ints, empty, padded, zeros
 from qtl.engine.steps import Step
-from qtl.graph.ops import Op
+from qtl.graph.ops import Op, span
 from qtl.runtime.contents import Contents
 
-MAX_PLANES = 8  # each is a pass over the bits, and only uneven levels need more
 _SEGMENT = 4096  # columns whose digits add up within 16 bits
 _DIGITS = {digits: 64**digits // 8 - 1 - digits // 4 for digits in (1, 2, 3, 4)}  # and their steps
 _TAME = 8  # rows up to this length do not magnify the rounding of x to three digits
 
 
-class Panels(NamedTuple):
+class Dense(NamedTuple):
     """For `matmul`."""
 
     panels: Floats
 
     @staticmethod
-    def of(weights: Floats) -> "Panels":
+    def of(weights: Floats) -> "Dense":
         tall = _tall(weights, PANEL)
-        return Panels(_aligned(tall.reshape(-1, PANEL, tall.shape[1]).mT))
+        return Dense(_aligned(tall.reshape(-1, PANEL, tall.shape[1]).mT))
 
     def step(self, x: Floats, out: Floats, steps: int = 0, add: bool = False) -> Step:
         return Step("matmul:matmul", x, self.panels, out, int(add))
@@ -59,9 +58,8 @@ class Packed(NamedTuple):
         bits = np.packbits(spread & masks == masks, axis=-1, bitorder="little")
         # A block's four quarters are interleaved, as `as_floats` takes them apart.
         quarters = bits.reshape(len(masks), len(tall) // BLOCK, 4, LANES, ends[-1])
-        planes = quarters.transpose(1, 0, 4, 3, 2).reshape(
-            len(tall) // BLOCK, len(masks), ends[-1], BLOCK
-        )
+        planes = quarters.transpose(1, 0, 4, 3, 2)
+        planes = planes.reshape(*planes.shape[:3], BLOCK)
         by_segment = _tall(np.moveaxis(scales[..., (starts + first) // group], 0, -1), BLOCK)
         by_block = np.moveaxis(by_segment.reshape(-1, BLOCK, *by_segment.shape[1:]), 1, -1)
         size = np.abs(factors * scales.T).mean((0, 1, 2)).max()  # of the largest term
@@ -72,33 +70,17 @@ class Packed(NamedTuple):
         """Where x is known to be in so many `steps`, fewer digits do."""
         steps = min(steps or self.steps, self.steps)
         digits, size = min(n for n, most in _DIGITS.items() if steps <= most), self.planes.shape[2]
-        scratch = (
-            zeros(8 * size + PANEL),
-            zeros(len(self.segments)),
-            zeros(4, 2 * size, 16, dtype=np.uint8),
-        )
+        tables = zeros(4, 2 * size, 16, dtype=np.uint8)
+        scratch = zeros(8 * size + PANEL), zeros(len(self.segments)), tables
         return Step("packed:multiply", *self[:-1], steps, digits, x, *scratch, out)
 
 
-def laid_out(contents: Contents, product: Op) -> Panels | Packed:
-    name, first_gate, count, first, *_ = product.arguments
-    gates, columns = (
-        slice(first_gate, first_gate + count),
-        slice(first, first + product.inputs[0].width),
-    )
-    terms = contents.tensors.get(f"{name}.terms")
-    if terms is None or len(terms) > 1 + MAX_PLANES:
-        return Panels.of(contents.matrices(name)[gates, :, columns])
-    codes, scales = contents.codes(name)[gates, :, columns], contents.tensors[f"{name}.scales"]
-    scales = np.broadcast_to(scales[:, gates], (len(scales), *codes.shape[:2], scales.shape[-1]))
-    return Packed.of(
-        codes,
-        terms,
-        contents.tensors[f"{name}.factors"],
-        scales.astype(np.float32),
-        first,
-        contents.group(name),
-    )
+def laid_out(contents: Contents, product: Op) -> Dense | Packed:
+    name, (gates, _, columns) = product.arguments[0], span(product)
+    if not contents.is_packed(name):
+        return Dense.of(contents.matrices(name)[span(product)])
+    codes, (terms, factors, scales) = contents.codes(name)[span(product)], contents.terms(name)
+    return Packed.of(codes, terms, factors, scales[:, gates], columns.start, contents.group(name))
 
 
 def _tall(stack: NDArray[Any], multiple: int) -> NDArray[Any]:
@@ -110,6 +92,6 @@ def _tall(stack: NDArray[Any], multiple: int) -> NDArray[Any]:
 
 
 def _aligned(array: NDArray[Any]) -> NDArray[Any]:
-    copy = zeros(*array.shape, dtype=array.dtype.type)
+    copy = empty(*array.shape, dtype=array.dtype.type)
     copy[:] = array
     return copy

@@ -21,7 +21,7 @@ COMPUTE_NO_RUN = {
 }
 
 
-class Source(NamedTuple):
+class Parsed(NamedTuple):
     digest: str
     imports: list[ast.Import | ast.ImportFrom]
 
@@ -33,10 +33,10 @@ def code_of(targets: frozenset[Callable[..., Any]]) -> dict[str, str]:
 
 
 @cache
-def read(file: Path) -> Source:
+def read(file: Path) -> Parsed:
     """Once in a process, when it imports the file: later edits are not the code that it runs."""
     imports: list[ast.Import | ast.ImportFrom] = []
-    return Source(digest(_words(ast.parse(file.read_bytes()), imports)), imports)
+    return Parsed(digest(_words(ast.parse(file.read_bytes()), imports)), imports)
 
 
 def qtl_files() -> list[Path]:

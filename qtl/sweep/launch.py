@@ -13,12 +13,12 @@ from qtl.sweep.job import Job
 from qtl.sweep.job_configs import PlannedLoader
 from qtl.sweep.journal import Entry
 from qtl.sweep.launchers import Launcher
-from qtl.sweep.task import Task, is_full_disk
+from qtl.sweep.task import JobRunner, is_full_disk
 
 
 def launch(
     jobs: Mapping[int, Job],
-    task: Task,
+    task: JobRunner,
     launcher: Launcher,
     context: HydraContext,
     master: DictConfig,

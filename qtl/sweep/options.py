@@ -17,7 +17,7 @@ from qtl.sweep.overrides import written
 from qtl.sweep.request import Request
 from qtl.sweep.targets import Target, fields_of, target_of
 from qtl.training.settings import Settings
-from qtl.training.weights import MODEL, WEIGHTS
+from qtl.training.weights import MODEL_FILE, WEIGHTS_FILE
 
 RUN_ID = re.compile("[0-9a-f]{32}")
 
@@ -100,7 +100,7 @@ def build_settings(root: Part) -> Settings:
     if init and RUN_ID.fullmatch(str(init)) and not init.exists():
         from qtl.tracking.history import run_file  # MLflow takes a second to import
 
-        (folder,) = {run_file(str(init), name).parent for name in (WEIGHTS, MODEL)}
+        (folder,) = {run_file(str(init), name).parent for name in (WEIGHTS_FILE, MODEL_FILE)}
         return replace(settings, recipe=replace(settings.recipe, init=folder))
     return settings
 

@@ -23,16 +23,8 @@ def git_commit(folder: Path) -> dict[str, str]:
     """`-dirty` means that tracked files were edited."""
     if not which("git"):
         return {}
-    describe = [
-        "git",
-        "-C",
-        str(folder),
-        "describe",
-        "--always",
-        "--dirty",
-        "--abbrev=40",
-        "--exclude=*",
-    ]
+    options = "--always", "--dirty", "--abbrev=40", "--exclude=*"
+    describe = ["git", "-C", str(folder), "describe", *options]
     commit = subprocess.run(describe, capture_output=True, text=True, check=False).stdout.strip()
     return {"git_commit": commit} if commit else {}
 

@@ -25,7 +25,7 @@ from qtl.sweep.request import Request
 from qtl.sweep.resume import Earlier, fetch_floats, record_from
 from qtl.sweep.rows import Row, grid_labels, named, trial_label
 from qtl.sweep.summary import figures, ranked, summary
-from qtl.sweep.task import Task, dev_score
+from qtl.sweep.task import JobRunner, dev_score
 from qtl.tracking.connection import check_server
 from qtl.tracking.store import Store
 from qtl.tracking.ui import directions
@@ -48,7 +48,7 @@ class Sweep:
         self._taken: dict[Path, Row] = {}
         self.folder, _ = self._folders.of(request.configs[0], 0)
         self._journal = Journal(self.folder / f".journal-{name}")
-        self._task = Task(self._journal, request.composer.config_dir, launcher.parent_pid)
+        self._task = JobRunner(self._journal, request.composer.config_dir, launcher.parent_pid)
         self._progress = Progress(self._journal, request.is_search)
 
         if request.is_search:

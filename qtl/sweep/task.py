@@ -37,7 +37,7 @@ class DiskIsFull(BaseException):
 
 
 @dataclass(frozen=True)
-class Task:
+class JobRunner:
     journal: Journal
     config_dir: Path | None
     parent_pid: int | None  # None where jobs may outlive the command, as on a cluster

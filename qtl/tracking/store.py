@@ -118,10 +118,8 @@ class Store:
         """List earlier runs among those of a sweep that skipped them. Tables now prefer them."""
         now = RunTag("last_asked", str(int(time.time() * 1000)))
         for run in runs:
-            sweeps = [name for name in run.tags.get("sweeps", "").split() if name != sweep] + [
-                sweep
-            ]
-            tags = [RunTag("sweeps", " ".join(sweeps[-SWEEPS_KEPT:])), now]
+            others = [name for name in run.tags.get("sweeps", "").split() if name != sweep]
+            tags = [RunTag("sweeps", " ".join([*others, sweep][-SWEEPS_KEPT:])), now]
             self.client.log_batch(run.run_id, tags=tags)
 
     @explained()

@@ -1,12 +1,15 @@
 """From settings to a network, and the trial that refuses what would not take effect."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
 from qtl.blame import users_code
+from qtl.data.dataset import Dataset
+from qtl.data.vocabulary import Vocabulary
 from qtl.errors import require
 from qtl.nn.network import Dropout, Network, starting_values
 from qtl.nn.norms import NoNorm
@@ -15,7 +18,7 @@ from qtl.nn.stack import scales_each_row
 from qtl.nn.tracing import Traced, trace
 from qtl.nn.words import WordTable
 from qtl.training.export import export, table_tensors
-from qtl.training.tasks import Task
+from qtl.training.tasks import Task, task_of
 
 if TYPE_CHECKING:
     from qtl.training.settings import Settings
@@ -57,20 +60,15 @@ def build(settings: "Settings", task: Task, start: Mapping[str, Tensor] | None =
     return network
 
 
-def try_out(settings: "Settings", task: Task) -> None:
-    """Build the model at its real sizes, and take it as far as its file."""
+def try_out(settings: "Settings", data: Dataset) -> None:
+    """Build the model at its real sizes, with a few words, and take it as far as its file."""
+    few = Vocabulary(data.vocabulary.words[:_TRIAL_WORDS])
+    task = task_of(replace(data, vocabulary=few, vectors=data.vectors[: 1 + _TRIAL_WORDS]))
     with torch.random.fork_rng(devices=[]):
-        table = torch.from_numpy(task.data.vectors)
-        network = build(settings, task, {"vectors": table[:_TRIAL_WORDS]})
+        network = build(settings, task)
         with users_code("a quantizer fails"):
             _require_effect(settings, network)
-            few = table_tensors(network.words)
-            rows = [0] * len(table)
-            whole = {
-                n: t[rows] if n.endswith(("codes", "scales", "values")) else t
-                for n, t in few.items()
-            }
-            export(network, task, whole, 0.5 if task.two_values else None)
+            export(network, task, table_tensors(network.words), 0.5 if task.two_values else None)
 
 
 def _require_effect(settings: "Settings", network: Network) -> None:

@@ -15,7 +15,7 @@ from qtl.data.table import Row, Table
 from qtl.nn.network import Network
 from qtl.training.evaluation import Outcome
 from qtl.training.tasks import Columns, Task
-from qtl.training.weights import MODEL, WEIGHTS, Curves
+from qtl.training.weights import MODEL_FILE, WEIGHTS_FILE, Curves
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +43,8 @@ class Result:
         on_test = {name: cells for name, cells in self._on_test().items() if name != "error"}
         confusion = self.task.confusion(data.test, self.test.answers, self.test.threshold)
         files = {
-            MODEL: self.model_file,
-            WEIGHTS: self.weights_file,
+            MODEL_FILE: self.model_file,
+            WEIGHTS_FILE: self.weights_file,
             "predictions.tsv": _table({"id": [*data.test.ids]} | on_test),
             "dev_examples.tsv": _table(self._worst_first()),
             "confusion.tsv": confusion and _table(confusion),
@@ -55,7 +55,7 @@ class Result:
                 write_atomically(folder / name, contents)
             else:
                 (folder / name).unlink(missing_ok=True)
-        return folder / MODEL
+        return folder / MODEL_FILE
 
     def _on_test(self) -> Columns:
         return self.task.columns(self.task.data.test, self.test.answers, self.test.threshold)

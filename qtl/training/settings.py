@@ -16,7 +16,7 @@ from qtl.data.source import Source
 from qtl.data.tree import Shape
 from qtl.data.trees import TreeMaker
 from qtl.data.vectors import Vectors, VectorSettings
-from qtl.errors import QtlError, require
+from qtl.errors import QtlError, require, require_choice, require_whole
 from qtl.graph.ops import MAX_WIDTH
 from qtl.nn.cells import CELLS
 from qtl.nn.norms import NoNorm, Norm
@@ -32,17 +32,6 @@ from qtl.training.weights import SavedRun
 
 Matrices = Literal["trained", "frozen", "quantized_after"]
 Keep = Literal["best", "last"]
-
-
-def _choice(name: str, value: object, choices: tuple[str, ...]) -> None:
-    require(value in choices, f"{name} must be one of {', '.join(choices)}, not {value!r}")
-
-
-def _whole(name: str, value: object, low: int, high: int) -> None:
-    require(
-        isinstance(value, int) and low <= value <= high,
-        f"{name} must be a whole number from {low} to {high:,}, not {value!r}",
-    )
 
 
 @dataclass(frozen=True)
@@ -61,9 +50,9 @@ class Model:
             f"not {self.cell!r}",
         )
         if self.hidden is not None:
-            _whole("model.hidden", self.hidden, 2, MAX_WIDTH // 4)
-        _whole("model.head_hidden", self.head_hidden, 1, MAX_WIDTH)
-        _whole("model.classes", self.classes, 2, MAX_WIDTH)
+            require_whole("model.hidden", self.hidden, 2, MAX_WIDTH // 4)
+        require_whole("model.head_hidden", self.head_hidden, 1, MAX_WIDTH)
+        require_whole("model.classes", self.classes, 2, MAX_WIDTH)
 
     @property
     def node(self) -> Cell:
@@ -94,13 +83,13 @@ class Recipe:
         for name in "extra_pairs", "init":
             if (path := getattr(self, name)) is not None:
                 object.__setattr__(self, name, Path(path).expanduser())
-        _choice("recipe.matrices", self.matrices, get_args(Matrices))
-        _choice("recipe.optimizer", self.optimizer, tuple(OPTIMIZERS))
-        _choice("recipe.schedule", self.schedule, tuple(SCHEDULES))
-        _choice("recipe.keep", self.keep, get_args(Keep))
-        _whole("recipe.epochs", self.epochs, 1, 10**6)
-        _whole("recipe.batch_size", self.batch_size, 1, 10**6)
-        _whole("recipe.extra_per_epoch", self.extra_per_epoch, 0, 10**9)
+        require_choice("recipe.matrices", self.matrices, get_args(Matrices))
+        require_choice("recipe.optimizer", self.optimizer, tuple(OPTIMIZERS))
+        require_choice("recipe.schedule", self.schedule, tuple(SCHEDULES))
+        require_choice("recipe.keep", self.keep, get_args(Keep))
+        require_whole("recipe.epochs", self.epochs, 1, 10**6)
+        require_whole("recipe.batch_size", self.batch_size, 1, 10**6)
+        require_whole("recipe.extra_per_epoch", self.extra_per_epoch, 0, 10**9)
         require(self.lr > 0, f"recipe.lr must be above 0, not {self.lr}")
         require(self.weight_decay >= 0, f"recipe.weight_decay is below 0: {self.weight_decay}")
         for name in ("vector_dropout", "word_dropout", "head_dropout"):
@@ -139,8 +128,8 @@ class Settings:
             )
         for name, quant in self.quant_for.items():
             require(isinstance(quant, Quantizer), f"quant_for[{name!r}] is no Quantizer: {quant!r}")
-        _whole("seed", self.seed, 0, 2**63 - 1)
-        _whole("threads", self.threads, 1, 1024)
+        require_whole("seed", self.seed, 0, 2**63 - 1)
+        require_whole("threads", self.threads, 1, 1024)
         self._check_device()
 
     def dataset(self) -> Dataset:
@@ -177,9 +166,8 @@ class Settings:
         described = repr(replace(self, seed=0, recipe=Recipe(self.recipe.matrices)))
         key = self.dataset().digest, described, *map(type, parts)
         if key not in _TRIED:
-            try_out(self, task_of(self.dataset()))
+            try_out(self, self.dataset())
             _TRIED.add(key)
-        self.start()
 
     def inputs_digest(self) -> str:
         """Load and check all that the run reads, and digest its contents."""
@@ -188,6 +176,7 @@ class Settings:
         if extra := self.extra():
             digest.update(extra.pairs.tobytes() + extra.scores.tobytes())
         if self.recipe.init:
+            self.start()  # refuses weights that do not fit
             digest.update(SavedRun.read(self.recipe.init).digest.encode())
         return digest.hexdigest()
 

@@ -72,9 +72,8 @@ class Trainer:
         trees = self.trees
         trees.plan(forest)
         if not self.node_labels:
-            return trees, self.targets.index_select(
-                0, torch.from_numpy(examples).to(self.targets.device)
-            )
+            places = torch.from_numpy(examples).to(self.targets.device)
+            return trees, self.targets.index_select(0, places)
         labels = np.concatenate([self.node_labels[sentence] for sentence in sentences])
         trees.read_at(np.flatnonzero(labels != NO_LABEL))
         return trees, self._targets(labels[labels != NO_LABEL])
@@ -106,11 +105,8 @@ class Trainer:
 
 def _optimizers(network: Network, settings: Settings) -> list[Optimizer]:
     """Neither learned levels nor word vectors decay."""
-    recipe, stacks, kind = (
-        settings.recipe,
-        network.stacks.values(),
-        OPTIMIZERS[settings.recipe.optimizer],
-    )
+    recipe, stacks = settings.recipe, network.stacks.values()
+    kind = OPTIMIZERS[recipe.optimizer]
     weights = [stack.weight for stack in stacks if stack.weight.requires_grad]
     optimizers = (
         kind([*weights, *network.vectors.values()], recipe.lr, recipe.weight_decay),

@@ -25,7 +25,7 @@ from qtl.runtime.format import opened, read, to_bytes
 
 log = logging.getLogger(__name__)
 
-WEIGHTS, MODEL = "weights.safetensors", "model.safetensors"
+WEIGHTS_FILE, MODEL_FILE = "weights.safetensors", "model.safetensors"
 Curves = list[dict[str, float]]
 
 
@@ -53,10 +53,10 @@ class SavedRun:
     @staticmethod
     def read(folder: Path) -> "SavedRun":
         require(
-            (folder / WEIGHTS).is_file() and (folder / MODEL).is_file(),
-            f"{folder} is no folder of a finished run: it needs {WEIGHTS} and {MODEL}",
+            (folder / WEIGHTS_FILE).is_file() and (folder / MODEL_FILE).is_file(),
+            f"{folder} is no folder of a finished run: it needs {WEIGHTS_FILE} and {MODEL_FILE}",
         )
-        return _read(folder, fingerprint(folder / WEIGHTS), fingerprint(folder / MODEL))
+        return _read(folder, fingerprint(folder / WEIGHTS_FILE), fingerprint(folder / MODEL_FILE))
 
     def vectors(self) -> Floats:
         """The word vectors' floats if they were learned, and otherwise the model file's."""
@@ -101,15 +101,15 @@ class SavedRun:
 
 @lru_cache(maxsize=4)
 def _read(folder: Path, *_: str) -> SavedRun:
-    model = read(folder / MODEL)
-    with opened(folder / WEIGHTS, "weights") as (fields, floats):
+    model = read(folder / MODEL_FILE)
+    with opened(folder / WEIGHTS_FILE, "weights") as (fields, floats):
         program = Program.from_json(fields["program"])
         shapes: dict[str, Any] = program.stacks | program.vectors
         shapes |= {"vectors": (model.rows, program.inputs)} if "vectors" in floats else {}
         require(
             {n: f.shape for n, f in floats.items()} == shapes, "its tensors are not its model's"
         )
-        require(program.stacks == model.header.program.stacks, f"it is not that of {MODEL}")
+        require(program.stacks == model.header.program.stacks, f"it is not that of {MODEL_FILE}")
         floats = {name: floats[name].astype(np.float32) for name in sorted(floats)}
         digest = hashlib.sha256(b"".join(each.tobytes() for each in floats.values())).hexdigest()
         return SavedRun(folder, program, floats, fields["curves"], fields["kept"], model, digest)

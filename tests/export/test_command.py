@@ -7,7 +7,7 @@ import pytest
 
 from qtl.errors import QtlError
 from qtl.export import main
-from qtl.exporting.c import Options, Source
+from qtl.exporting.c import CModel, Options
 from qtl.exporting.web import site
 from qtl.runtime.contents import Contents
 from qtl.runtime.format import read
@@ -52,10 +52,10 @@ def test_mistakes(arguments, message):
 def test_text_and_pages_need_trees_that_come_from_text():
     contents = read(MODEL)
     given = Contents(replace(contents.header, trees={"kind": "stanza"}), contents.tensors)
-    assert b"qtl_score(" not in Source(given, Options()).files()["qtl.h"]
+    assert b"qtl_score(" not in CModel(given, Options()).files()["qtl.h"]
     with pytest.raises(QtlError, match="add --trees balanced"):
-        site(Source(given, Options()))
-    assert b"qtl_score(" in Source(given, Options(trees="chain")).files()["qtl.h"]
+        site(CModel(given, Options()))
+    assert b"qtl_score(" in CModel(given, Options(trees="chain")).files()["qtl.h"]
 
 
 def test_a_files_names_stay_out_of_the_source():
@@ -68,5 +68,5 @@ def test_a_files_names_stay_out_of_the_source():
     fields = program.to_json() | {"vectors": renamed(program.vectors)}
     fields["ops"] = [[name if each == "cell.bias" else each for each in op] for op in fields["ops"]]
     header = replace(contents.header, program=program.from_json(fields))
-    source = Source(Contents(header, renamed(contents.tensors)), Options())
+    source = CModel(Contents(header, renamed(contents.tensors)), Options())
     assert b"stranger" not in source.files()["qtl.c"]

@@ -13,7 +13,7 @@ from experiments.devices.host import Library
 from qtl import Tree
 from qtl.data.trees import Balanced, Chain
 from qtl.data.vectors import Vectors
-from qtl.exporting.c import Options, Source
+from qtl.exporting.c import CModel, Options
 from qtl.graph.values import sigmoid, tanh
 from qtl.nn.readouts import Residual, Root
 from qtl.nn.tracing import Activations
@@ -68,7 +68,7 @@ RUNS = {
 
 
 def assert_alike(contents, folder, tolerance=5e-4):
-    source = Source(contents, Options(max_words=20, unknown="zeros"))
+    source = CModel(contents, Options(max_words=20, unknown="zeros"))
     library, model = Library(source, folder, level="-O0"), LoadedModel(contents, unknown="zeros")
     sentences = [awkward_trees(model.shape, 0)]
     if source.text_trees:
@@ -109,7 +109,7 @@ def test_any_parents_get_an_answer_or_the_right_code(name, tmp_path):
     model = LoadedModel(contents, unknown="zeros")
     children = 4 if name == "bag" else None
     options = Options(max_words=40, max_children=children, unknown="zeros")
-    library, codes = Library(Source(contents, options), tmp_path, level="-O0"), set()
+    library, codes = Library(CModel(contents, options), tmp_path, level="-O0"), set()
     for _ in range(400):
         tree = random_tree(model.shape, rng.choice([2, 5, 40]), rng, rng.choice(["any", "chain"]))
         parents = [*tree.parents]
@@ -132,5 +132,5 @@ def test_any_parents_get_an_answer_or_the_right_code(name, tmp_path):
 def test_overflow_is_an_error_not_a_score(tmp_path):
     contents = untrained(RUNS["residual"])
     contents.tensors["vectors.factors"] *= 3e38 / np.abs(contents.tensors["vectors.factors"]).max()
-    library = Library(Source(contents, Options()), tmp_path, level="-O0")
+    library = Library(CModel(contents, Options()), tmp_path, level="-O0")
     assert library.answer("dog " * 30, "a man")[0] == NOT_FINITE

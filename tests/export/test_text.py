@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from experiments.devices.host import Library
 from qtl.data.pieces import ALWAYS_KEPT, lower
 from qtl.data.trees import Balanced, tokenize
-from qtl.exporting.c import Options, Source
+from qtl.exporting.c import CModel, Options
 from qtl.runtime.model import LoadedModel
 from tests.export.models import ASSIGNED, TEXTS, awkward_text, untrained, with_words
 from tests.parts import small
@@ -27,7 +27,7 @@ def compiled(words, kind, folder):
     """A bag of words, whose vector shows which entries were found."""
     contents = with_words(untrained(small("bag", None, trees=Balanced())), words, kind)
     driver = Path(__file__).with_name("words.c")
-    return Library(Source(contents, Options()), folder, driver, "-O1"), LoadedModel(contents)
+    return Library(CModel(contents, Options()), folder, driver, "-O1"), LoadedModel(contents)
 
 
 @pytest.fixture(scope="module")

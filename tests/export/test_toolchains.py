@@ -20,7 +20,7 @@ from qtl import Tree
 from qtl.data.pieces import ALWAYS_KEPT
 from qtl.data.trees import Balanced
 from qtl.export import main
-from qtl.exporting.c import Options, Source
+from qtl.exporting.c import CModel, Options
 from qtl.nn.readouts import Residual
 from qtl.runtime.contents import Contents
 from qtl.runtime.format import encode
@@ -57,7 +57,7 @@ def labelled():
 def test_no_input_makes_a_stray_access(vocabulary, pieces, tmp_path):
     run = small("binary", quant=QUANTIZERS["twn_groups"], layernorm=NORMS["on"], trees=Balanced())
     contents = pieces if vocabulary == "pieces" else untrained(run)
-    source = Source(
+    source = CModel(
         contents, Options(max_words=24, max_children=4 if vocabulary == "pieces" else 2)
     )
     write(source, tmp_path)
@@ -73,8 +73,8 @@ def test_no_input_makes_a_stray_access(vocabulary, pieces, tmp_path):
 
 def test_the_examples_run_and_models_link_together_as_c_or_cpp(pieces, labelled, tmp_path):
     given = Contents(replace(labelled.header, trees={"kind": "given"}), labelled.tensors)
-    write(Source(pieces, Options(name="one")), tmp_path)
-    write(Source(given, Options(name="two")), tmp_path)
+    write(CModel(pieces, Options(name="one")), tmp_path)
+    write(CModel(given, Options(name="two")), tmp_path)
     output("gcc", "-std=c99", "-O2", *STRICT, "-fno-pic", "-c", "one.c", "two.c")
     symbols = output("nm", "one.o", "two.o")
     assert not {line.split()[-2] for line in symbols.splitlines() if " " in line} & {*"bBdD"}
@@ -93,16 +93,16 @@ def test_the_examples_run_and_models_link_together_as_c_or_cpp(pieces, labelled,
 
 def test_on_a_cortex_m4(pieces, tmp_path):
     packed, floats = (
-        on_cortex(write(Source(contents, Options()), tmp_path), PAIRS)
+        on_cortex(write(CModel(contents, Options()), tmp_path), PAIRS)
         for contents in (pieces, in_floats(pieces))
     )
     for measured in packed, floats:
         np.testing.assert_allclose(
             measured.scores, LoadedModel(pieces).score_many(PAIRS), atol=1e-4
         )
-    assert packed.variables == Source(pieces, Options()).work_bytes
+    assert packed.variables == CModel(pieces, Options()).work_bytes
     assert 0 < packed.stack < 1024
-    assert 5_000 < packed.flash - Source(pieces, Options()).arrays.bytes < 40_000
+    assert 5_000 < packed.flash - CModel(pieces, Options()).arrays.bytes < 40_000
 
 
 def site_of(contents, *arguments):

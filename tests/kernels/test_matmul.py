@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qtl.runtime.products import Panels
+from qtl.runtime.products import Dense
 
 
 @settings(max_examples=60)
@@ -15,5 +15,5 @@ def test_a_product_is_numpys_and_touches_only_its_rows(rows, depth, columns, add
     wanted = out.astype(np.float64)
     wanted[1:-1] = a[1:-1].astype(np.float64) @ b[0].T + add * wanted[1:-1]
 
-    Panels.of(b).step(a, out, add=add)(1, rows + 1)
+    Dense.of(b).step(a, out, add=add)(1, rows + 1)
     np.testing.assert_allclose(out, wanted, atol=2e-4)

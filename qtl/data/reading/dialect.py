@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from qtl.errors import QtlError, require
 
 Columns: TypeAlias = Sequence[str | int]  # by name, or counted from 1
-Task: TypeAlias = Literal["scores", "labels"]
+TargetKind: TypeAlias = Literal["scores", "labels"]
 Decimal: TypeAlias = Literal["point", "comma"]
 
 
@@ -16,7 +16,7 @@ class Wanted(NamedTuple):
     """The examples that a caller can use. None leaves the choice to the file."""
 
     sentences: int | None = None  # of an example: 1 or 2
-    task: Task | None = None
+    task: TargetKind | None = None
     target_needed: bool = True  # the target is the score or the label
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import islice
 from pathlib import Path
 
 from qtl.data.reading.delimited import MAX_ROW, quotes_its_cells, split_rows
@@ -14,6 +15,7 @@ from qtl.data.text import check_file, read_blocks
 from qtl.errors import QtlError, require
 
 PARQUET, WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm")
+_TOP_ROWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +28,13 @@ class Grid:
 
     @cached_property
     def sample(self) -> list[Row]:
-        """The first rows."""
+        """The first rows, from which the columns are told."""
         return next(batches(self.rows()), [])
+
+    @cached_property
+    def top(self) -> list[Row]:
+        """The first of those, among which a header may be."""
+        return next(batches(islice(self.rows(), _TOP_ROWS)), [])
 
 
 def read_grids(path: Path, given: Dialect | None = None) -> list[Grid]:

@@ -13,7 +13,6 @@ from qtl.errors import QtlError, require
 
 log = logging.getLogger(__name__)
 
-_SEARCHED_ROWS = 50
 _NAME_WORDS = 3
 
 
@@ -30,7 +29,7 @@ class Reading(NamedTuple):
 
 def find_header(grids: Sequence[Grid], finder: LayoutFinder) -> Reading:
     path, line = finder.path, finder.dialect.header
-    require(all(grid.sample for grid in grids), f"{path}: the file has only empty rows")
+    require(all(grid.top for grid in grids), f"{path}: the file has only empty rows")
     best = _best(grids, finder)
     check_size(path, best.sample[0])
     if best.keys is not None:
@@ -63,7 +62,7 @@ def _reading(
 
 def _best(grids: Sequence[Grid], finder: LayoutFinder) -> Grid:
     """By the delimiter that splits the first rows best. A list of sentences has none."""
-    best = max(grids, key=lambda grid: _fit(grid.sample[:_SEARCHED_ROWS]))
+    best = max(grids, key=lambda grid: _fit(grid.top))
     suffix = finder.path.suffix.lower()
     all_split = all(len(row.cells) > 1 for row in best.sample)
     if finder.wanted.sentences == 1 and (suffix == ".txt" or not all_split):
@@ -89,7 +88,7 @@ def _named_header(grid: Grid, finder: LayoutFinder) -> Reading | None:
             if row.line == line and (layout := finder.by_names(row, grid.sample[place + 1 :])):
                 return Reading(grid, row, layout)
         return None
-    for place, row in enumerate(grid.sample[:_SEARCHED_ROWS]):
+    for place, row in enumerate(grid.top):
         title, below = grid.sample[:place], grid.sample[place + 1 :]
         layout = finder.by_names(row, below)
         if _is_scored_pair(row) and (layout is None or layout.target is None):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qtl.data.reading.dialect import Task
+from qtl.data.reading.dialect import TargetKind
 from qtl.data.reading.examples import ExampleFile
 from qtl.data.reading.targets import MISSING_LABELS, MISSING_SCORES, label_of, missing
 from qtl.data.table import Row, as_text, number
@@ -12,7 +12,7 @@ _FEW_LABELS = 10
 
 
 def read_targets(
-    file: ExampleFile, rows: Sequence[Row], task: Task | None, any_label: bool
+    file: ExampleFile, rows: Sequence[Row], task: TargetKind | None, any_label: bool
 ) -> Sequence[float | str | None]:
     """Each row's score or label, or None for a row to skip. Without a task, words are labels."""
     as_labels = file.dialect.flag("task", "labels")

@@ -42,7 +42,8 @@ _TOKEN = re.compile(
     | (?:{"|".join(ABBREVIATIONS)})\.(?!\w)
     | can(?=not\b)
     | {_CLITIC}
-    | \w(?:(?!{_CLITIC})(?:\w|[{JOINERS}]\w|(?<=\d)[,:]\d))*+  # t-shirt  o'clock  1,000.5
+    | \w(?:[^\Wn]++                                         # no clitic starts with these
+        |(?!{_CLITIC})(?:n|[{JOINERS}]\w|(?<=\d)[,:]\d))*+  # t-shirt  o'clock  1,000.5
     | \.{{2,}} | -{{2,}} | `` | ''
     | \S
     """,
@@ -59,10 +60,10 @@ def tokenize(text: str) -> list[str]:
     """The words and punctuation of a text in any script that is written with spaces."""
     words = []
     for chunk in plain(text).split():
-        if chunk.isalpha() and (len(chunk) != 6 or chunk.lower() != "cannot"):
+        if chunk.isalnum() and (len(chunk) != 6 or chunk.lower() != "cannot"):
             words.append(chunk)
         elif (
-            chunk[-1] in ".,?!" and (word := chunk[:-1]).isalpha() and word.lower() not in _SPECIAL
+            chunk[-1] in ".,?!" and (word := chunk[:-1]).isalnum() and word.lower() not in _SPECIAL
         ):
             words += word, chunk[-1]
         elif chunk.isascii():

@@ -12,6 +12,7 @@ from qtl.data.pieces import ALWAYS_KEPT, WORD_START, Splitter, lower
 from qtl.data.source import WordVectors
 from qtl.data.vectors.pretrained import Pretrained
 from qtl.data.vectors.spelling import Spelling, can_match, is_wide
+from qtl.data.vocabulary import PieceVocabulary
 
 ZIPF_OFFSET = 250  # a token's frequency in general text is taken as 1 / (its id + this)
 FOREIGN_WEIGHT = 0.02  # of a token with a character that the training text lacks
@@ -79,7 +80,7 @@ def _in_general(
 
 
 def _in_training(entries: list[str], words: Counter[str]) -> NDArray[np.float64]:
-    uses = _uses(list(map(Splitter(entries).split, words)), len(entries))
+    uses = _uses(list(map(PieceVocabulary(entries).split, words)), len(entries))
     counts = uses.T @ np.array(list(words.values()), np.float64)
     return np.asarray(counts / counts.sum())
 

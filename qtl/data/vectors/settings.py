@@ -17,7 +17,7 @@ from qtl.data.vectors.pretrained import model2vec_files, read_model2vec, read_wo
 from qtl.data.vectors.reduction import principal_axes, sign_rotation
 from qtl.data.vectors.word_table import check_unknown, keep_used, read_vectors
 from qtl.data.vocabulary import PieceVocabulary, Vocabulary
-from qtl.errors import QtlError, require
+from qtl.errors import QtlError, require, require_whole
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class VectorSettings(ABC):
         )
         require(0 <= self.lr < math.inf, f"vectors.lr must be 0 (frozen) or more, not {self.lr}")
         if self.width is not None:
-            _check_count("width", self.width, 1, MAX_REDUCED_WIDTH)
+            require_whole("vectors.width", self.width, 1, MAX_REDUCED_WIDTH)
 
     @property
     @abstractmethod
@@ -83,7 +83,7 @@ class Vectors(VectorSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_count("extra_words", self.extra_words, 0, MAX_ENTRIES)
+        require_whole("vectors.extra_words", self.extra_words, 0, MAX_ENTRIES)
 
     @property
     def editable_files(self) -> tuple[Path, ...]:
@@ -130,7 +130,7 @@ class Pieces(VectorSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _check_count("pieces", self.pieces, len(ALWAYS_KEPT), MAX_ENTRIES)
+        require_whole("vectors.pieces", self.pieces, len(ALWAYS_KEPT), MAX_ENTRIES)
 
     @property
     def editable_files(self) -> tuple[Path, ...]:
@@ -147,10 +147,3 @@ class Pieces(VectorSettings):
     def _narrow(self, table: NDArray[np.float32], width: int) -> NDArray[np.floating]:
         """These tables are made to be cut short, which loses less than PCA does."""
         return table[:, :width]
-
-
-def _check_count(name: str, value: object, low: int, high: int) -> None:
-    require(
-        isinstance(value, int) and low <= value <= high,
-        f"vectors.{name} must be a whole number from {low} to {high:,}, not {value!r}",
-    )

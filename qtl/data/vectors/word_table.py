@@ -67,7 +67,8 @@ def check_unknown(vocabulary: Vocabulary, tokens: Counter[str], supplier: Path |
     words = words or tokens
     unknown = Counter({word: words[word] for word in vocabulary.unknown(words)})
     share = unknown.total() / words.total()
-    report = f"{share:.1%} of the words in the text are unknown to {supplier}, punctuation aside"
+    shown = "Under 0.1%" if 0 < share < 0.001 else f"{share:.1%}"
+    report = f"{shown} of the words in the text are unknown to {supplier}, punctuation aside"
     if unknown:
         commonest = ", ".join(repr(word[:40]) for word, _ in unknown.most_common(5))
         report += f" ({len(unknown):,} of {len(words):,} distinct words; most often {commonest})"

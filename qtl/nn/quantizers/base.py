@@ -124,6 +124,11 @@ def above(x: Tensor, bound: Tensor | float) -> Tensor:
     return torch.gt(x, bound, out=torch.empty_like(x))
 
 
+def signed(kept: Tensor, w: Tensor) -> Tensor:
+    """The ternary codes 1 + kept · sign(w), in the memory of `kept`."""
+    return kept.copysign_(w).add_(1)
+
+
 def grid(low: int, high: int, like: Tensor) -> Tensor:
     """The whole numbers from `low` to `high`, with the dtype and device of `like`."""
     return torch.arange(low, high + 1, dtype=like.dtype, device=like.device)

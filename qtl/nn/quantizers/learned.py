@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from qtl.errors import require
-from qtl.nn.quantizers.base import MATRIX, Code, Quantizer, above, grid
+from qtl.nn.quantizers.base import MATRIX, Code, Quantizer, above, grid, signed
 
 
 class _Scale(nn.Module):
@@ -47,7 +47,7 @@ class TTQ(Quantizer):
     def encode(self, w: Tensor) -> Code:
         size, p, n = w.abs(), self.p(), self.n()
         kept = above(size, self.threshold * size.amax(MATRIX, keepdim=True))
-        return Code(1 + kept * w.sign(), torch.cat([-n, torch.zeros_like(p), p], dim=-1))
+        return Code(signed(kept, w), torch.cat([-n, torch.zeros_like(p), p], dim=-1))
 
     def surrogate(self, w: Tensor) -> Tensor:
         with torch.no_grad():

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from qtl.errors import require
-from qtl.nn.quantizers.base import MATRIX, ROW, Code, Quantizer, above, at_least, grid
+from qtl.nn.quantizers.base import MATRIX, ROW, Code, Quantizer, above, at_least, grid, signed
 
 
 class BinaryConnect(Quantizer):
@@ -42,7 +42,7 @@ class TernaryConnect(_Ternary):
     def encode(self, w: Tensor) -> Code:
         size = w.abs()
         kept = above(size, self.threshold * size.mean(MATRIX, keepdim=True))
-        return Code(1 + kept * w.sign(), grid(-1, 1, w))
+        return Code(signed(kept, w), grid(-1, 1, w))
 
 
 class TWN(_Ternary):
@@ -54,5 +54,5 @@ class TWN(_Ternary):
     def encode(self, w: Tensor) -> Code:
         size = w.abs()
         kept = above(size, self.threshold * size.mean(ROW, keepdim=True))
-        alpha = (size * kept).sum(ROW, keepdim=True) / kept.sum(ROW, keepdim=True).clamp(min=1)
-        return Code(1 + kept * w.sign(), alpha * grid(-1, 1, w))
+        alpha = size.mul_(kept).sum(ROW, keepdim=True) / kept.sum(ROW, keepdim=True).clamp(min=1)
+        return Code(signed(kept, w), alpha * grid(-1, 1, w))

@@ -116,13 +116,9 @@ def _panel(rows: pd.DataFrame, title: str, score: str) -> plots.Panel:
 
 
 def _series(name: str) -> str:
-    return (
-        "saw no training pairs"
-        if name == PEER
-        else "with a part left out"
-        if "=" in name
-        else "qtl"
-    )
+    if name == PEER:
+        return "saw no training pairs"
+    return "with a part left out" if "=" in name else "qtl"
 
 
 REPORT = Report(covers, render, stock_only=False, one_data_set=False)

@@ -24,10 +24,8 @@ def score_tables(cells: pd.DataFrame, subject: str) -> Output:
     columns += [name for name in cells.columns if name.startswith("published_")]
     files, shown = Files(), []
     for name, (number, model) in TABLES.items():
-        rows, title = (
-            cells[cells["model"] == model],
-            f"{number}: the {MODELS[model]} Tree-LSTM on {subject}",
-        )
+        rows = cells[cells["model"] == model]
+        title = f"{number}: the {MODELS[model]} Tree-LSTM on {subject}"
         views = [_view(rows, score, SCORES[score]) for score in ("pearson", "loss", "mse")]
         figures = rows[["recipe", "quant", "layernorm", *columns]]
         files |= page(name, title, TABLE_NOTE, *views, csv=figures)
