@@ -53,6 +53,8 @@ quantizers: setup  ## Compare every quantizer on SICK
 
 frontier: setup $(VENV)/.teach  ## Accuracy against file size, with tuning and distillation
 	$(PY) -m qtl.teach --encoder sentence-transformers/all-MiniLM-L6-v2
+	$(PY) -m qtl.teach --encoder sentence-transformers/all-MiniLM-L6-v2 \
+		--encoder sentence-transformers/all-mpnet-base-v2 --pairs 200000 --out taught/two.tsv
 	$(SWEEP) experiment=frontier
 	$(PY) -m qtl.tables --data sick --report frontier --out results
 

@@ -4,8 +4,10 @@
 """
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -17,12 +19,13 @@ from qtl.cli import command
 from qtl.data.pairs import PairsFile
 from qtl.data.stsb import Stsb
 from qtl.data.transfer import banking77, domains
+from qtl.data.typos import SHORTEST, mistyped
 from qtl.data.vectors.pretrained import WORDLLAMA_CHECKSUMS, read_wordllama
 from qtl.errors import require
-from qtl.metrics import pearson
+from qtl.metrics import auc, pearson
 from qtl.report.runs import SIZES, from_history
 from qtl.report.selection import Selection, choose_sweep, in_sweep
-from qtl.report.studies.any_text import BANKING77, DOMAINS, PEER_MODEL
+from qtl.report.studies.any_text import BANKING77, DOMAINS, PEER_MODEL, TYPOS
 from qtl.tracking.history import load_runs, model_file
 from qtl.tracking.recording import record
 from qtl.tracking.store import Store
@@ -40,6 +43,7 @@ def on_other_text(score: Score, embed: Embed) -> dict[str, float]:
     return {
         DOMAINS: float(np.mean([_pearson(score, pairs) for pairs in _domains().values()])),
         BANKING77: float(np.mean(found == np.array(queries.labels))),
+        TYPOS: _despite_typos(score),
     }
 
 
@@ -74,6 +78,23 @@ def record_wordllama(store: Store, sweep: str) -> None:
     store.add_metrics(run.run_id, metrics)
 
 
+def _despite_typos(score: Score) -> float:
+    """The chance that a paraphrase with two typos scores above an unrelated pair without any."""
+    test, random = Stsb().corpus().test, Random(0)
+    scored = [*zip(test.examples, test.scores, strict=True)]
+    paraphrases = [(a, _with_two_typos(b, random)) for (a, b), gold in scored if gold >= 4]
+    scores = score([*paraphrases, *(pair for pair, gold in scored if gold <= 1)])
+    return auc(np.arange(len(scores)) < len(paraphrases), scores)
+
+
+def _with_two_typos(text: str, random: Random) -> str:
+    """In its longest words, which are likely to matter most."""
+    words = re.findall(rf"[^\W\d]{{{SHORTEST},}}", text)
+    for word in sorted(dict.fromkeys(words), key=len)[-2:]:
+        text = re.sub(rf"\b{word}\b", mistyped(word, random), text, count=1)
+    return text
+
+
 def _directions(embed: Embed, texts: Sequence[str]) -> NDArray[Any]:
     vectors = embed(list(texts))
     return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
@@ -97,7 +118,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         sweep, store = choose_sweep(runs, wanted), Store.open()
         runs = Selection(runs[in_sweep(runs, sweep) & (runs["data"] == Stsb.name)]).runs
         require(len(runs), f"The sweep {sweep} has no finished run with data=stsb.")
-        unscored = runs[runs.reindex(columns=[DOMAINS, BANKING77]).isna().any(axis=1)]
+        unscored = runs[runs.reindex(columns=[DOMAINS, BANKING77, TYPOS]).isna().any(axis=1)]
         for run_id in tqdm(unscored["run_id"], "Scoring", leave=False, disable=None):
             model = qtl.load(model_file(run_id))
             store.add_metrics(run_id, on_other_text(model.score_many, model.embed))

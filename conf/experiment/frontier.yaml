@@ -1,11 +1,17 @@
 # @package _global_
-# Accuracy against file size. The distilled rows need the file that `python -m qtl.teach` writes.
+# Accuracy against file size. The distilled rows need the files that `python -m qtl.teach` writes.
 grids:
   - recipe=tuned quant=bwn vectors.bits=32,1
   - recipe=tuned quant=bwn vectors.bits=1 readout.normalize=true trees=given,balanced
+  - recipe=tuned quant=bwn vectors.bits=1 readout.normalize=true model=gru
   # Full precision had a search of its own, and wants far more weight decay.
   - recipe=tuned quant=none recipe.lr=0.012 recipe.weight_decay=0.5
   - recipe=distilled quant=bwn vectors.bits=1 vectors.lr=0.005 readout.normalize=true
+  # Within 200,000 bytes, from two teachers, with a wide head of four bits.
+  - recipe=distilled recipe.extra_pairs=taught/two.tsv recipe.epochs=20 recipe.vector_dropout=0.25
+    recipe.word_dropout=0 recipe.head_dropout=0 quant=bwn layernorm=activations model.hidden=144
+    model.head_hidden=192 quant_for.head=even quant_for.head.bits=4
+    vectors.bits=1 vectors.lr=0.005 readout.normalize=true
   # Within 200,000 and within 100,000 bytes, on word pieces.
   - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
     vectors=pieces vectors.pieces=2600 vectors.lr=0.005 vectors.bits=2 vectors.width=160

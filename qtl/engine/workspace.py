@@ -92,9 +92,8 @@ class Workspace:
         return Walk(steps, self.bounds, down=True)
 
     def _rows(self, buffer: Buffer) -> Floats:
-        return empty(
-            1 if buffer.kind is Kind.CONSTANT else self.room.item(buffer.kind), stride(buffer)
-        )
+        rows = 1 if buffer.kind is Kind.CONSTANT else self.room.item(buffer.kind)
+        return empty(rows, stride(buffer))
 
     def _fused(self, direction: str, loop: Loop) -> _Fused:
         function = self._loops.address(f"{direction}{self.phases.loops.index(loop)}")

@@ -38,14 +38,14 @@ def no_counts(call: Call) -> Any:
     return call.result(None)
 
 
-@instruction(lambda bits, byte, zero, tables, *at: _COUNTS)
+@instruction(lambda bits, plane, byte, zero, tables, *at: _COUNTS)
 def look_up(call: Call) -> Any:
-    """`look_up(bits, byte, 0, tables, *at)`: for each row, the sum of four lookups.
+    """`look_up(bits, plane, byte, 0, tables, *at)`: for each row, the sum of four lookups.
 
-    The nibbles of `bits[byte]` and `bits[byte + 1]` each index the next table, the low one first.
+    The nibbles of that byte and the next each index the next table, the low one first.
     The counts are for adding up and for `as_floats`: first pairs of rows, then their odd rows.
     """
-    builder, bits, tables = call.builder, call.address(0, _BYTES), call.address(3, _TABLE)
+    builder, bits, tables = call.builder, call.address(0, _BYTES), call.address(4, _TABLE)
     found = []
     for nibble in range(4):
         indices = builder.load(builder.gep(bits, [I32(nibble // 2)]), align=1)
@@ -64,10 +64,8 @@ def as_floats(call: Call) -> Any:
     pairs, odd = (call.pick(range(n, n + half), *call.values) for n in (0, half))
     even = builder.sub(pairs, builder.shl(odd, constant(odd, 8)))
     pairs = builder.bitcast(call.pick(range(BLOCK), even, odd), ir.VectorType(I32, half))
-    low, high = (
-        builder.and_(pairs, constant(pairs, 0xFFFF)),
-        builder.lshr(pairs, constant(pairs, 16)),
-    )
+    low = builder.and_(pairs, constant(pairs, 0xFFFF))
+    high = builder.lshr(pairs, constant(pairs, 16))
     return builder.sitofp(call.pick(range(BLOCK), low, high), call.result)
 
 

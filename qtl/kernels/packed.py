@@ -65,20 +65,22 @@ def _tabulate(x: Floats, per_step: np.float32, digits: int, tables: Bytes) -> No
 
 @inline
 def _sum_where(bits: Bytes, start: int, stop: int, digits: int, tables: Bytes) -> Vector:
-    """For each row of a block, the sum of x in steps over the set columns of these bytes."""
+    """For each row of a block, the sum of x in steps over the set bits among these bytes."""
     d0 = d1 = d2 = d3 = no_counts()  # from the highest digit down
-    for byte in range(start, stop, 2):
-        d0 += look_up(bits, byte, 0, tables, digits - 1, 2 * byte, 0)
-        if digits > 1:
-            d1 += look_up(bits, byte, 0, tables, digits - 2, 2 * byte, 0)
-            if digits > 2:
-                d2 += look_up(bits, byte, 0, tables, digits - 3, 2 * byte, 0)
-                if digits > 3:
-                    d3 += look_up(bits, byte, 0, tables, 0, 2 * byte, 0)
-    added = np.float32(BASE * (stop - start))
+    for plane in range(len(bits)):
+        for byte in range(start, stop, 2):
+            d0 += look_up(bits, plane, byte, 0, tables, digits - 1, 2 * byte, 0)
+            if digits > 1:
+                d1 += look_up(bits, plane, byte, 0, tables, digits - 2, 2 * byte, 0)
+                if digits > 2:
+                    d2 += look_up(bits, plane, byte, 0, tables, digits - 3, 2 * byte, 0)
+                    if digits > 3:
+                        d3 += look_up(bits, plane, byte, 0, tables, 0, 2 * byte, 0)
+    size = len(bits) * (stop - start)
+    added = np.float32(BASE * size)
     if digits == 1:
         return as_floats(d0) - added
-    if stop - start <= 8:  # then two digits fit in one count
+    if size <= 8:  # then two digits fit in one count
         sums = as_floats(d0 * BASE + d1) - added * BASE
     else:
         sums = (as_floats(d0) - added) * BASE + as_floats(d1)
@@ -91,7 +93,7 @@ def _sum_where(bits: Bytes, start: int, stop: int, digits: int, tables: Bytes) -
 def multiply(
     start: int,
     stop: int,
-    planes: Bytes,  # [blocks, terms after the first, bytes, BLOCK]
+    planes: Bytes,  # [blocks, terms after the first, planes that share its scale, bytes, BLOCK]
     scales: Floats,  # [blocks, segments, terms or 1, BLOCK]
     factors: Floats,  # [terms]
     segments: Ints,  # [segments, first column, columns, first byte and last byte]

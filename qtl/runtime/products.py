@@ -11,7 +11,7 @@ from qtl.engine.steps import Step
 from qtl.graph.ops import Op, span
 from qtl.runtime.contents import Contents
 
-_SEGMENT = 4096  # columns whose digits add up within 16 bits
+_SEGMENT = 2048  # columns whose digits add up within 16 bits
 _DIGITS = {digits: 64**digits // 8 - 1 - digits // 4 for digits in (1, 2, 3, 4)}  # and their steps
 _TAME = 8  # rows up to this length do not magnify the rounding of x to three digits
 
@@ -54,12 +54,15 @@ class Packed(NamedTuple):
         spread = np.zeros((len(tall), 8 * ends[-1]), np.uint8)
         for start, size, byte, _ in segments:
             spread[:, 8 * byte :][:, :size] = tall[:, start:][:, :size]
-        masks = terms[1:, None, None]
-        bits = np.packbits(spread & masks == masks, axis=-1, bitorder="little")
+        masks = terms[1:, None, None, None]
+        has = spread & masks == masks
+        if len(scales) == 1 and terms.tolist() == [0, 1, 2] and _are_even_thirds(codes, factors):
+            has, factors = np.array([[spread > 0, spread > 1]]), factors[:2]
+        bits = np.packbits(has, axis=-1, bitorder="little")
         # A block's four quarters are interleaved, as `as_floats` takes them apart.
-        quarters = bits.reshape(len(masks), len(tall) // BLOCK, 4, LANES, ends[-1])
-        planes = quarters.transpose(1, 0, 4, 3, 2)
-        planes = planes.reshape(*planes.shape[:3], BLOCK)
+        quarters = bits.reshape(*bits.shape[:2], len(tall) // BLOCK, 4, LANES, ends[-1])
+        planes = quarters.transpose(2, 0, 1, 5, 4, 3)
+        planes = planes.reshape(*planes.shape[:4], BLOCK)
         by_segment = _tall(np.moveaxis(scales[..., (starts + first) // group], 0, -1), BLOCK)
         by_block = np.moveaxis(by_segment.reshape(-1, BLOCK, *by_segment.shape[1:]), 1, -1)
         size = np.abs(factors * scales.T).mean((0, 1, 2)).max()  # of the largest term
@@ -69,7 +72,7 @@ class Packed(NamedTuple):
     def step(self, x: Floats, out: Floats, steps: int = 0) -> Step:
         """Where x is known to be in so many `steps`, fewer digits do."""
         steps = min(steps or self.steps, self.steps)
-        digits, size = min(n for n, most in _DIGITS.items() if steps <= most), self.planes.shape[2]
+        digits, size = min(n for n, most in _DIGITS.items() if steps <= most), self.planes.shape[3]
         tables = zeros(4, 2 * size, 16, dtype=np.uint8)
         scratch = zeros(8 * size + PANEL), zeros(len(self.segments)), tables
         return Step("packed:multiply", *self[:-1], steps, digits, x, *scratch, out)
@@ -81,6 +84,11 @@ def laid_out(contents: Contents, product: Op) -> Dense | Packed:
         return Dense.of(contents.matrices(name)[span(product)])
     codes, (terms, factors, scales) = contents.codes(name)[span(product)], contents.terms(name)
     return Packed.of(codes, terms, factors, scales[:, gates], columns.start, contents.group(name))
+
+
+def _are_even_thirds(codes: Bytes, factors: Floats) -> bool:
+    """Three even levels are two equal steps, whose planes are counted together."""
+    return bool(codes.max() <= 2 and factors[2] == 2 * factors[1])
 
 
 def _tall(stack: NDArray[Any], multiple: int) -> NDArray[Any]:

@@ -40,6 +40,8 @@ from qtl.training.settings import Settings
 from qtl.training.tasks import CLASSES, Relatedness
 
 _HEAD_HIDDEN, _HEAD_LR, _WEIGHT_DECAY, _MAX_TOKENS = 128, 4e-3, 0.01, 256
+_NARROW = 384  # units; a wider encoder learns that much more slowly
+_HAS_BFLOAT16 = any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_bf16")))
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,8 @@ class Encoder:
         pairs, p = task.data.train.pairs, task.targets(task.data.train.scores, CLASSES)
         body = [weight for weight in reader.parameters() if weight.requires_grad]
         top = [*network.head.parameters()]
-        optimizers = AdamW(body, self.lr, _WEIGHT_DECAY), AdamW(top, _HEAD_LR, _WEIGHT_DECAY)
+        lr = self.lr * min(1, _NARROW / reader.model.config.hidden_size)
+        optimizers = AdamW(body, lr, _WEIGHT_DECAY), AdamW(top, _HEAD_LR, _WEIGHT_DECAY)
 
         batches = []
         for _ in range(self.epochs):
@@ -146,8 +149,9 @@ class _Reader(torch.nn.Module):
     def read(self, sentences: NDArray[np.integer]) -> Tensor:
         tokens = {"input_ids": [self.tokens[sentence] for sentence in sentences]}
         batch = self.tokenizer.pad(tokens, return_tensors="pt").to(self.model.device)
-        states: Tensor = self.model(**batch).last_hidden_state * batch.attention_mask[..., None]
-        return states.sum(1)
+        with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
+            states: Tensor = self.model(**batch).last_hidden_state
+        return (states.float() * batch["attention_mask"][..., None]).sum(1)  # type: ignore[no-any-return]
 
     @torch.no_grad()
     def read_all(self) -> Tensor:

@@ -22,6 +22,11 @@ TEXT = "der hund läuft über die straße und die hunde laufen собака бе
 SPECIAL = {"special_tokens": ["[UNK]", "[PAD]"], "show_progress": False}
 
 
+@pytest.fixture(autouse=True)
+def rows_as_they_are_read(monkeypatch):
+    monkeypatch.setattr("qtl.data.vectors.piece_table.TYPO_RATE", 0)
+
+
 def wordpiece():
     tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
     tokenizer.normalizer = normalizers.BertNormalizer(strip_accents=False)

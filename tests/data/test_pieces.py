@@ -1,10 +1,12 @@
 """The rule for splitting, and the default table."""
 
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -19,6 +21,7 @@ from qtl.data.pieces import ALWAYS_KEPT, MAX_PIECE_BYTES
 from qtl.data.stsb import Stsb
 from qtl.data.tree import Shape
 from qtl.data.trees import Balanced
+from qtl.data.typos import mistyped
 from qtl.data.vectors import Pieces, Vectors
 from qtl.data.vectors.piece_table import piece_table
 from qtl.data.vectors.pretrained import WORDLLAMA_CHECKSUMS, read_wordllama
@@ -106,7 +109,21 @@ def test_a_training_word_has_the_vector_that_wordllama_gives_it():
     vocabulary, matrix = PieceVocabulary(table.words), np.pad(table.matrix, ((1, 0), (0, 0)))
     for word in words:
         ids = WORDLLAMA.tokenizer.encode(word.lower(), add_special_tokens=False).ids
-        assert np.allclose(vector(vocabulary, matrix, word), WORDLLAMA.matrix[ids].sum(axis=0))
+        assert cosine(vector(vocabulary, matrix, word), WORDLLAMA.matrix[ids].sum(axis=0)) > 0.999
+
+
+def test_the_pieces_of_a_typo_stand_in_for_its_word(monkeypatch):
+    def error():
+        table, random = piece_table(WORDLLAMA, Counter(["dog"]), 32_000), Random(9)
+        vocabulary, matrix = PieceVocabulary(table.words), np.pad(table.matrix, ((1, 0), (0, 0)))
+        words = [entry[1:] for entry in table.words[:5000] if re.fullmatch("▁[a-z]{6,}", entry)]
+        right = np.array([vector(vocabulary, matrix, word) for word in words])
+        wrong = np.array([vector(vocabulary, matrix, mistyped(word, random)) for word in words])
+        return np.square(right - wrong).mean()
+
+    fitted = error()
+    monkeypatch.setattr("qtl.data.vectors.piece_table.TYPO_RATE", 0)
+    assert fitted < 0.9 * error()
 
 
 def test_kept_pieces_stand_in_for_dropped_ones():

@@ -14,5 +14,7 @@ from qtl.tracking.store import Store
 def test_wordllama_is_measured_and_becomes_a_row_of_the_report():
     record_wordllama(Store.open(), "a sweep")
     (run,) = named("any-text").select(from_history(load_runs()), None).runs.to_dict("records")
-    assert [run[name] for name in SCORES.values()] == pytest.approx([0.775, 0.789, 0.881], abs=1e-3)
+    *known, despite_typos = (run[name] for name in SCORES.values())
+    assert known == pytest.approx([0.775, 0.789, 0.881], abs=1e-3)
+    assert 0.5 < despite_typos < 1
     assert run["file_bytes"] == 32_000 * 256 * 2

@@ -147,3 +147,15 @@ def test_bits_are_the_studys(cell, quant, norm, bits):
     data = Demo(train_pairs=10, dev_pairs=5, test_pairs=5, width=300)
     run = small(cell, 150, data=data, quant=QUANTIZERS[quant], layernorm=NORMS[norm])
     assert network_of(run).cell_bits() == bits
+
+
+@pytest.mark.parametrize("cell", TREE_CELLS)
+def test_a_batch_may_outgrow_the_one_before_it_in_any_way(cell):
+    network, rng, shape = network_of(small(cell)).eval(), random.Random(0), CELLS[cell].shape
+    for count, words in (2, 2), (2, 400), (600, 1), (40, 30), (2, 2):
+        batch = network.plan([random_tree(shape, words, rng) for _ in range(count)])
+        inputs = network.inputs(batch, network.encoded())
+        both = network(batch)["logits"], batched(network.program, batch, inputs, OUTPUTS)["logits"]
+        gradients = (torch.autograd.grad(each.sum(), network.cell.W.weight) for each in both)
+        torch.testing.assert_close(*both, atol=1e-3, rtol=1e-3)
+        torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-2)

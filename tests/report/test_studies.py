@@ -8,7 +8,7 @@ import pytest
 
 from qtl.errors import QtlError
 from qtl.report.build import build, rebuild
-from qtl.report.studies.any_text import BANKING77, DOMAINS
+from qtl.report.studies.any_text import BANKING77, DOMAINS, TYPOS
 from qtl.report.studies.tasks import CELLS
 
 
@@ -93,6 +93,7 @@ def test_tasks_say_where_one_bit_is_free(history):
 def test_any_text_says_where_wordllama_wins_and_what_the_parts_add(history):
     def add(score, size, changed="readout=residual", **fields):
         metrics = {DOMAINS: score - 0.03, BANKING77: score + 0.07, "file_bytes": size}
+        metrics[TYPOS] = 0.99 - size / 1e9
         add_seeds(history, score, data="stsb", changed=changed, metrics=metrics, **fields)
 
     add(0.5, 990_000, "readout=residual recipe.lr=9")

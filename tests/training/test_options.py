@@ -116,7 +116,11 @@ def test_learned_vectors_reach_the_file_and_only_those_of_training_move(choices,
     data = settings.dataset()
     words = {word for n in data.train.pairs.ravel() for word in data.trees[n].words}
     rows = {row for word in words for row in data.vocabulary.split(word)}
-    assert set(np.flatnonzero((tables[0] != tables[1]).any(1))) == rows - {0}
+    floats = qtl.train(settings).network.words.floats().numpy()
+    assert set(np.flatnonzero((floats != data.vectors).any(1))) == rows - {0}
+    in_file = set(np.flatnonzero((tables[0] != tables[1]).any(1)))
+    assert in_file <= rows
+    assert len(in_file) > 0.9 * len(rows)  # rounding may hide a small move
 
 
 def test_a_model_of_pieces_reads_any_text(tmp_path):

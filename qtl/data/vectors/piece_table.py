@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
+from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 
 from qtl.data.pieces import ALWAYS_KEPT, WORD_START, Splitter, lower
 from qtl.data.source import WordVectors
+from qtl.data.typos import SHORTEST, mistyped
 from qtl.data.vectors.pretrained import Pretrained
 from qtl.data.vectors.spelling import Spelling, can_match, is_wide
 from qtl.data.vocabulary import PieceVocabulary
@@ -18,6 +20,8 @@ ZIPF_OFFSET = 250  # a token's frequency in general text is taken as 1 / (its id
 FOREIGN_WEIGHT = 0.02  # of a token with a character that the training text lacks
 MAX_REFITTED = 50_000  # dropped pieces
 REFIT_STEPS = 10
+TYPO_RATE = 0.03  # of a word's uses
+MISTYPED_WORDS, TYPOS_EACH = 8000, 8
 
 
 def piece_table(pretrained: Pretrained, training_words: Counter[str], size: int) -> WordVectors:
@@ -85,23 +89,40 @@ def _in_training(entries: list[str], words: Counter[str]) -> NDArray[np.float64]
     return np.asarray(counts / counts.sum())
 
 
+def _typos(entries: list[str]) -> list[tuple[str, int]]:
+    """Some for each of the first entries that are whole words, with that word's place."""
+    random, words = Random(0), (entry.removeprefix(WORD_START) for entry in entries)
+    whole = [
+        (word, place)
+        for place, word in enumerate(words)
+        if word != entries[place] and word.isalpha() and len(word) >= SHORTEST
+    ]
+    return [
+        (WORD_START + mistyped(word, random), place)
+        for word, place in whole[:MISTYPED_WORDS] * TYPOS_EACH
+    ]
+
+
 def _refit(
     entries: list[str], matrix: NDArray[np.float32], frequency: NDArray[np.float64], size: int
 ) -> NDArray[np.float32]:
-    """Move the first `size` rows so that their sums also come near the rows that are dropped.
+    """Move the first `size` rows, so that their sums also stand in for the others and for typos.
 
     This is least squares, weighted by frequency, and each step is short enough to lower the error.
     """
-    if len(entries) <= size:
-        return matrix
-    dropped = map(Splitter(entries[:size]).match, entries[size:])
-    uses = _uses([*((row,) for row in range(1, size + 1)), *dropped], size)
-    weighted = uses.T.multiply(frequency + 1e-6).tocsr()
-    normal, target = (weighted @ uses).astype(np.float32), (weighted @ matrix).astype(np.float32)
-    kept, step = matrix[:size].copy(), 1 / normal.sum(axis=1)[:, None]
+    kept, typos = entries[:size], _typos(entries[:size])
+    meant = np.array([*range(len(entries)), *(place for _, place in typos)])
+    weights = frequency[meant] + 1e-6
+    weights[len(entries) :] *= TYPO_RATE / TYPOS_EACH
+    others = map(Splitter(kept).match, [*entries[size:], *(typo for typo, _ in typos)])
+    uses = _uses([*((row,) for row in range(1, len(kept) + 1)), *others], len(kept))
+    weighted = uses.T.multiply(weights).tocsr()
+    normal = (weighted @ uses).astype(np.float32)
+    target = (weighted @ _uses([*zip(meant + 1)], len(entries))).astype(np.float32) @ matrix
+    rows, step = matrix[:size].copy(), 1 / normal.sum(axis=1)[:, None]
     for _ in range(REFIT_STEPS):
-        kept += step * (target - normal @ kept)
-    return kept
+        rows += step * (target - normal @ rows)
+    return rows
 
 
 def _uses(splits: Sequence[tuple[int, ...]], entries: int) -> csr_array:

@@ -15,8 +15,8 @@ from qtl.report.runs import CONFIGURATION, as_typed, has_teacher, over_seeds, ov
 from qtl.report.selection import like_latest
 from qtl.report.studies import Report
 
-DOMAINS, BANKING77 = "test_domains_pearson", "test_banking77_accuracy"
-SCORES = {"STS-B test": "test_pearson", "Domains": DOMAINS, "Banking77": BANKING77}
+DOMAINS, BANKING77, TYPOS = "test_domains_pearson", "test_banking77_accuracy", "test_typos_auc"
+SCORES = {"STS-B test": "test_pearson", "Domains": DOMAINS, "Banking77": BANKING77, "Typos": TYPOS}
 BUDGETS = {"tiny": 200_000, "small": 1_000_000}
 AXES = ["data", "model", "quant", "layernorm", "recipe"]
 PEER, PEER_MODEL = "WordLlama", "wordllama"
@@ -24,8 +24,10 @@ NOTE = f"""Means ± standard deviations over seeds. qtl's models were trained on
 Benchmark's training pairs, and chosen on its dev pairs. Domains is the mean Pearson on three sets \
 from SemEval (tweets and headlines, plagiarised answers, questions). Banking77 is the share of its \
 3,080 test questions whose nearest of 10,003 others, by cosine, has their category. No model was \
-trained or chosen on either. Bytes are those of the whole saved file; {PEER}'s are those of its \
-table, without the tokenizer. {paired.NOTE}"""
+trained or chosen on either. Typos is the chance that a paraphrase of the test split (scored 4 or \
+more), with a typo in each of one sentence's two longest words, scores above an unrelated pair (1 \
+or less). Bytes are those of the whole saved file; {PEER}'s are those of its table, without the \
+tokenizer. {paired.NOTE}"""
 
 
 def covers(runs: pd.DataFrame) -> "pd.Series[bool]":
@@ -68,7 +70,7 @@ def render(runs: pd.DataFrame) -> Output:
     files = page("any-text", title, bullets(findings), *tables, NOTE, csv=figures)
     panels = [_panel(rows, heading, _short(metric)) for heading, metric in SCORES.items()]
     score = "Score (mean ± deviation over seeds)"
-    files |= plots.against_size("any-text", title, panels, score, "The whole saved file")
+    files |= plots.against_size("any-text", title, panels, score, "The whole saved file", columns=2)
     return Output(str(files["any-text.md"]), files)
 
 
