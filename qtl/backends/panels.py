@@ -78,7 +78,13 @@ class Panels:
 
     def gradient(self, trees: Schedule) -> tuple[Tensor, dict[str, Floats]]:
         """That of the quantized weights, and those of any vectors that a norm of them has."""
-        gradient = torch.empty(self.shape) if self._tiled else torch.zeros(self.shape)
+        gradient = torch.empty(self.shape)
+        self._fill(gradient, trees)
+        return gradient, {}
+
+    def _fill(self, gradient: Tensor, trees: Schedule) -> None:
+        if not self._tiled:
+            gradient.zero_()
         for product, span in self._span_of.items():
             if product not in self._gradients:
                 x, d = self._space.slot(product.x), self._space.gradients[product.out]
@@ -91,7 +97,6 @@ class Panels:
                 self._gradients[product](rows.start, rows.stop)
             elif self._tiled:
                 gradient[..., span.first : span.last] = 0
-        return gradient, {}
 
 
 class NormedPanels(Panels):
@@ -99,7 +104,7 @@ class NormedPanels(Panels):
 
     def __init__(self, name: str, space: Workspace) -> None:
         super().__init__(name, space)
-        program, columns = space.phases.program, self.shape.columns
+        program, (gates, _, columns) = space.phases.program, self.shape
         phases = Phases(program, {"normed": [(Kind.COLUMN, program.columns[name])]}, "column")
         bounds = np.zeros((2, len(Kind)), np.int32)
         bounds[1, [Kind.CONSTANT, Kind.COLUMN]] = 1, columns
@@ -109,9 +114,8 @@ class NormedPanels(Panels):
         bare, normed = phases.named["column"], phases.named["normed"]
 
         self._bare, self._up = _Span(self.shape, 0, columns), norm.forward(lambda _: ())
-        self._to_columns = Step(
-            "panels:transpose", self._bare.backward, _as_panels(norm.values[bare])
-        )
+        by_column = _as_panels(norm.values[bare])
+        self._to_columns = Step("panels:transpose", self._bare.backward, by_column)
         self._cuts = {s: Step("panels:cut", norm.values[normed], s.forward) for s in self._spans}
         self._spans = {
             span: Step("panels:transpose", span.forward, span.backward)
@@ -119,11 +123,12 @@ class NormedPanels(Panels):
             if space.gradients and product.x.buffer.learns
         }
         if space.gradients:
-            self._d = _Span(self.shape, 0, columns)
-            self._rows = zeros(self._height, padded(columns, PANEL))
+            rows = zeros(gates, padded(self.shape.rows), padded(columns, PANEL))
+            self._d = torch.from_numpy(rows)[:, : self.shape.rows, :columns]
+            d_rows = _as_panels(rows.reshape(self._height, -1))
             d_normed, d_bare = (_as_panels(norm.gradients[buffer]) for buffer in (normed, bare))
-            self._d_to_columns = Step("panels:transpose", self._d.backward, d_normed)
-            self._d_to_rows = Step("panels:transpose", d_bare, _as_panels(self._rows))
+            self._d_to_columns = Step("panels:transpose", d_rows, d_normed)
+            self._d_to_rows = Step("panels:transpose", d_bare, d_rows)
             self._clear, self._down = norm.clearing(skip=normed), norm.backward(lambda _: ())
 
     def lay_out(self, stack: Encoded, vectors: dict[str, Tensor]) -> None:
@@ -138,11 +143,10 @@ class NormedPanels(Panels):
             transpose(0, self._height)
 
     def gradient(self, trees: Schedule) -> tuple[Tensor, dict[str, Floats]]:
-        (gates, rows, columns), (gradient, _) = self.shape, super().gradient(trees)
-        self._d.decode(Encoded(gradient, gradient.new_empty(1, 0), gradient, columns))
+        self._fill(self._d, trees)
         self._clear(1)
-        self._d_to_columns(0, columns)
+        self._d_to_columns(0, self.shape.columns)
         self._down(1)
         self._d_to_rows(0, self._height)
-        gradient.numpy()[:] = self._rows.reshape(gates, padded(rows), -1)[:, :rows, :columns]
-        return gradient, {name: self._norm.named(name, gradient=True)[0] for name in self._vectors}
+        of_vectors = {name: self._norm.named(name, gradient=True)[0] for name in self._vectors}
+        return self._d.clone(memory_format=torch.contiguous_format), of_vectors
