@@ -12,7 +12,16 @@ grids:
     recipe.word_dropout=0 recipe.head_dropout=0 quant=bwn layernorm=activations model.hidden=144
     model.head_hidden=192 quant_for.head=even quant_for.head.bits=4
     vectors.bits=1 vectors.lr=0.005 readout.normalize=true
-  # Within 200,000 and within 100,000 bytes, on word pieces.
+  # Within 200,000 and within 100,000 bytes, on GloVe that is narrowed and rotated.
+  - recipe=distilled recipe.extra_pairs=taught/two.tsv recipe.epochs=24 recipe.lr=0.006
+    recipe.vector_dropout=0.1 recipe.word_dropout=0 recipe.head_dropout=0 quant=bwn model=gru
+    model.hidden=192 model.head_hidden=160 quant_for.head=even quant_for.head.bits=4
+    vectors.bits=1 vectors.lr=0.005 vectors.width=288 readout.normalize=true
+  - recipe=distilled recipe.extra_pairs=taught/two.tsv recipe.epochs=24 recipe.lr=0.006
+    recipe.vector_dropout=0.1 recipe.word_dropout=0 recipe.head_dropout=0 quant=bwn model=gru
+    model.hidden=128 model.head_hidden=96 quant_for.head=even quant_for.head.bits=4
+    vectors.bits=1 vectors.lr=0.005 vectors.width=160 readout.normalize=true
+  # Likewise, on word pieces.
   - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
     vectors=pieces vectors.pieces=2600 vectors.lr=0.005 vectors.bits=2 vectors.width=160
   - recipe=distilled recipe.lr=0.004 quant=bwn model=gru readout=residual readout.penalty=0
