@@ -33,7 +33,8 @@ OPTIONS = (
 def report(plan: Plan) -> Iterator[str]:
     yield (
         f"Time over that of `{BWN}`, for an epoch of {plan.optioned:,} SICK pairs and for one pair "
-        "as under *Scoring*. All have `vectors.bits=1`. `RUN` is a finished run in full precision."
+        "as under *Scoring*. All have `vectors.bits=1`. `RUN` is a finished run in full precision. "
+        "The epochs take three times as many turns as elsewhere."
     )
     with scratch() as folder:
         columns = [column for cell in STUDY_CELLS for column in _costs(cell, plan, folder / cell)]
@@ -51,6 +52,7 @@ def _costs(cell: str, plan: Plan, folder: Path) -> tuple[dict[str, float], ...]:
     def pair(option: str) -> float:
         return time_scoring(files[option], new_pairs(unseen, random))
 
+    rounds = 3 * plan.rounds  # an epoch is short, and every ratio rests on the same one
     turns = {o: partial(time_epoch, one_epoch(work, overrides[o])) for o in OPTIONS}
-    epochs = {option: epoch.seconds for option, epoch in best_of(plan.rounds, turns).items()}
+    epochs = {option: epoch.seconds for option, epoch in best_of(rounds, turns).items()}
     return epochs, best_of(plan.pair_rounds, {o: partial(pair, o) for o in OPTIONS})

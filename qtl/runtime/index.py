@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from qtl.data.atomic import write_atomically
 from qtl.data.trees import TextError
-from qtl.engine.machine import Floats
+from qtl.engine.machine import Floats, empty, padded
+from qtl.engine.steps import Step
 from qtl.errors import QtlError, require
 from qtl.runtime.format import encode, opened, to_bytes
 from qtl.runtime.inputs import Sentence, sentences_of
@@ -33,11 +34,31 @@ class Hits(NamedTuple):
     cosines: Floats
 
 
+class _Rounded:
+    """The vectors at a byte a number, since a search waits for memory more than for arithmetic."""
+
+    def __init__(self, vectors: Floats) -> None:
+        self._step = float(max(vectors.max(initial=1e-30), -vectors.min(initial=0))) / 127
+        self._rows = empty(*vectors.shape, dtype=np.int8)
+        self.error = 0.0  # no cosine is further off than the longest rest
+        for start in range(0, len(vectors), _ROWS):
+            steps = vectors[start : start + _ROWS] / self._step
+            self._rows[start : start + _ROWS] = whole = steps.round()
+            rest = np.subtract(steps, whole, out=steps)
+            self.error = max(self.error, self._step * float(np.vecdot(rest, rest).max()) ** 0.5)
+
+    def cosines(self, query: Floats) -> Floats:
+        x, out = np.zeros(padded(len(query)), np.float32), np.empty(len(self._rows), np.float32)
+        x[: len(query)] = query * self._step
+        Step("search:dots", self._rows, x, out)(0, len(out))
+        return out
+
+
 class Index:
     """From `model.index` or `model.load_index`. Safe to share between threads."""
 
     def __init__(self, model: "LoadedModel", vectors: Floats) -> None:
-        self.model, self.vectors = model, vectors
+        self.model, self.vectors, self._rounded = model, vectors, _Rounded(vectors)
 
     @staticmethod
     def of(model: "LoadedModel", texts: Iterable[object], unknown: Policy | None) -> "Index":
@@ -54,7 +75,8 @@ class Index:
             "for several, use search_many",
         )
         (vector,) = _unit(self.model.embed([query], unknown=unknown))
-        return self._nearest(vector, self.vectors @ vector, self._count(k))
+        rough, error = self._rounded.cosines(vector), self._rounded.error
+        return self._nearest(vector, rough, self._count(k), error)
 
     def search_many(
         self, queries: Iterable[object], k: int = 5, *, unknown: Policy | None = None
@@ -103,14 +125,14 @@ class Index:
         )
         return min(k, len(self))
 
-    def _nearest(self, query: Floats, rough: Floats, k: int) -> Hits:
-        """A matrix product rounds by a row's place, so the best rows are summed again, each alone.
+    def _nearest(self, query: Floats, rough: Floats, k: int, error: float = 0) -> Hits:
+        """Each row that may be among the best, if `rough` is off by `error`, is summed again alone.
 
-        Equal texts then tie exactly, whichever queries came along.
+        A matrix product rounds by a row's place. This way equal texts tie, whatever came along.
         """
         if not k:
             return Hits(np.empty(0, np.intp), rough)
-        near = np.flatnonzero(rough >= np.partition(rough, -k)[-k] - _ROUNDING)
+        near = np.flatnonzero(rough >= np.partition(rough, -k)[-k] - 2 * error - _ROUNDING)
         cosines = np.empty(len(near), np.float32)
         for start in range(0, len(near), _ROWS):
             rows = slice(start, start + _ROWS)

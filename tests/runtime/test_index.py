@@ -57,6 +57,17 @@ def test_the_hits_are_the_largest_cosines_in_order(model):
     np.testing.assert_array_equal(model.index(pd.DataFrame({"text": texts})).vectors, index.vectors)
 
 
+@pytest.mark.parametrize("spread", [1e-3, 1e-2, 1])
+def test_vectors_closer_than_their_rounding_are_still_ranked_exactly(model, spread):
+    (query,) = model.embed(texts := texts_for(model, 1)).astype(float)
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=len(query)) + spread * rng.normal(size=(2000, len(query)))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    wanted = -np.sort(-vectors @ query / np.linalg.norm(query))[:9]
+    hits = module.Index(model, vectors).search(texts[0], k=9)
+    np.testing.assert_allclose(hits.cosines, wanted, atol=1e-6)
+
+
 def test_equal_texts_tie_and_come_in_their_order(model):
     texts = texts_for(model, 3) * 37
     index = model.index(texts)

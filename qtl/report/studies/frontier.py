@@ -83,7 +83,9 @@ def _plot(rows: pd.DataFrame, title: str, marks: dict[str, float]) -> Files:
         points, levels={f"{name}: {level:.4f}": level for name, level in marks.items()}
     )
     score = "Test Pearson (mean ± deviation over seeds)"
-    return plots.against_size("frontier", title, [panel], score, "The whole saved file")
+    return plots.against_size(
+        "frontier", f"{title}, by row of the table", [panel], score, "The whole saved file"
+    )
 
 
 def _overrides(row: "pd.Series[Any]", data: str) -> str:
@@ -101,14 +103,12 @@ def _others(row: "pd.Series[Any]") -> str:
 
 def _label(row: "pd.Series[Any]") -> str:
     words = [
+        MODELS.get(row["model"], row["model"]),
         "float32" if row["quant"] == "none" else row["quant"],
-        "float vectors" if row["vector_bits"] == 32 else f"{row['vector_bits']}-bit vectors",
-        row["model"] != "childsum" and row["model"],
-        row["layernorm"] != "off" and f"LayerNorm {row['layernorm']}",
+        row["vector_bits"] == 32 and "float vectors",
         row["trees"] != "given" and f"{row['trees']} trees",
-        _others(row).replace("recipe.", ""),
     ]
-    return ", ".join(filter(None, words))
+    return f"{row['number']}: {', '.join(filter(None, words))}"
 
 
 def _line(row: "pd.Series[Any]") -> dict[str, str]:
