@@ -33,7 +33,7 @@ from qtl.tracking.store import Store
 Embed = Callable[[list[str]], NDArray[Any]]
 Score = Callable[[list[tuple[str, ...]]], NDArray[Any]]
 
-_banking77, _domains = cache(banking77), cache(domains)
+_banking77, _domains, _stsb = cache(banking77), cache(domains), cache(Stsb().corpus)
 
 
 def on_other_text(score: Score, embed: Embed) -> dict[str, float]:
@@ -52,7 +52,7 @@ def measure_wordllama() -> dict[str, float]:
     from wordllama import Config
     from wordllama.inference import WordLlamaInference
 
-    table, corpus = read_wordllama(), Stsb().corpus()
+    table, corpus = read_wordllama(), _stsb()
     embed = WordLlamaInference(table.matrix, Config.l2_supercat, table.tokenizer).embed
     score, size = partial(_cosines, embed), table.matrix.astype(np.float16).nbytes  # as it ships
     return {
@@ -80,7 +80,7 @@ def record_wordllama(store: Store, sweep: str) -> None:
 
 def _despite_typos(score: Score) -> float:
     """The chance that a paraphrase with two typos scores above an unrelated pair without any."""
-    test, random = Stsb().corpus().test, Random(0)
+    test, random = _stsb().test, Random(0)
     scored = [*zip(test.examples, test.scores, strict=True)]
     paraphrases = [(a, _with_two_typos(b, random)) for (a, b), gold in scored if gold >= 4]
     scores = score([*paraphrases, *(pair for pair, gold in scored if gold <= 1)])

@@ -18,7 +18,7 @@ class Shape(StrEnum):
 
     def nodes(self, words: int) -> int:
         """How many nodes a tree of this shape has over that many words."""
-        return words if self == "dependency" else 2 * words - 1
+        return words if self is Shape.DEPENDENCY else 2 * words - 1
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -49,12 +49,9 @@ class Tree:
     def unchecked(cls, words: tuple[str, ...], parents: tuple[int, ...]) -> "Tree":
         """For makers whose trees are well formed by construction: checking outlasts scoring."""
         tree = object.__new__(cls)
-        _set_words(tree, words)
-        _set_parents(tree, parents)
+        object.__setattr__(tree, "words", words)
+        object.__setattr__(tree, "parents", parents)
         return tree
-
-
-_set_words, _set_parents = (vars(Tree)[name].__set__ for name in ("words", "parents"))
 
 
 def _check(words: int, parents: tuple[int, ...]) -> None:

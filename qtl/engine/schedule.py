@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from struct import Struct
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from qtl.engine.steps import Step
 from qtl.graph.ops import Kind, Link
 
 _CACHED_WORDS = 2**16
-_ONE_ROW = Struct("ii").pack
 
 
 class Forest(NamedTuple):
@@ -43,7 +41,7 @@ class Flattener(dict[str, bytes]):
         if len(self) > _CACHED_WORDS:
             self.clear()
         rows = self._split(word)
-        written = _ONE_ROW(1, *rows) if len(rows) == 1 else array("i", (len(rows), *rows)).tobytes()
+        written = array("i", (len(rows), *rows)).tobytes()
         if len(word) < 64:
             self[word] = written
         return written

@@ -156,17 +156,14 @@ class LoadedModel:
         return self._default if unknown is None else check_policy(unknown)
 
     def _trees(self, sentences: Sequence[Sentence]) -> list[Tree]:
-        trees: list[Any] = [*sentences]
-        if texts := [text for text in trees if isinstance(text, str)]:
+        trees: list[Any] = list(sentences)
+        if texts := [place for place, text in enumerate(trees) if isinstance(text, str)]:
             try:
-                parsed = self._maker.parse(texts, self.shape)
+                parsed = self._maker.parse([trees[place] for place in texts], self.shape)
             except TextError as error:
-                places = [place for place, text in enumerate(trees) if isinstance(text, str)]
-                raise TextError(str(error), places[error.index]) from None
-            if len(parsed) < len(trees):  # the others came as trees
-                made = iter(parsed)
-                parsed = [next(made) if isinstance(each, str) else each for each in trees]
-            trees = parsed
+                raise TextError(str(error), texts[error.index]) from None
+            for place, tree in zip(texts, parsed, strict=True):
+                trees[place] = tree
         for place, tree in enumerate(trees):
             if not isinstance(tree, Tree):
                 raise TextError(f"a sentence is a text or a qtl.Tree, not {tree!r:.60}", place)

@@ -103,13 +103,18 @@ def test_splitting_needs_only_the_standard_library():
     subprocess.run([sys.executable, "-S", "-c", script], check=True)
 
 
-def test_a_training_word_has_the_vector_that_wordllama_gives_it():
+@pytest.mark.parametrize("for_typos", [True, False])
+def test_a_training_word_has_the_vector_that_wordllama_gives_it(monkeypatch, for_typos):
+    if not for_typos:
+        monkeypatch.setattr("qtl.data.vectors.piece_table.TYPO_RATE", 0)
     words = ["dog", "Trampoline", "skateboarder", "überall"]
     table = piece_table(WORDLLAMA, Counter(words), 32_000)
     vocabulary, matrix = PieceVocabulary(table.words), np.pad(table.matrix, ((1, 0), (0, 0)))
     for word in words:
         ids = WORDLLAMA.tokenizer.encode(word.lower(), add_special_tokens=False).ids
-        assert cosine(vector(vocabulary, matrix, word), WORDLLAMA.matrix[ids].sum(axis=0)) > 0.999
+        ours, theirs = vector(vocabulary, matrix, word), WORDLLAMA.matrix[ids].sum(axis=0)
+        assert cosine(ours, theirs) > 0.999
+        assert for_typos or np.allclose(ours, theirs)
 
 
 def test_the_pieces_of_a_typo_stand_in_for_its_word(monkeypatch):

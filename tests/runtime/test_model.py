@@ -167,3 +167,14 @@ def test_the_kernels_for_other_processors(features):
         "not lsq and not dorefa and not stochastic",
     ]
     subprocess.run(command, env=env, check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize("copies", [0, 2])
+def test_a_maker_must_give_one_tree_for_each_text(copies, tmp_path):
+    class Miscounting(Balanced):
+        def parse(self, texts, shape):
+            return copies * super().parse(texts, shape)
+
+    model = qtl.load(qtl.train(small()).save(tmp_path), trees=Miscounting())
+    with pytest.raises(ValueError, match="zip"):
+        model.score("a dog", "a cat")
